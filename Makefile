@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run test install fetch lint
+
+run: fetch
+	$(BIN)/harken serve $(ARGS)
+
+test: fetch
+	$(BIN)/pytest $(ARGS)
+
+install: $(INSTALLED)
+
+fetch: $(INSTALLED)
+	$(BIN)/harken fetch
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Harken needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+# MediaPipe brings an OpenCV that needs libGL. Both builds install the same folder, so only one may stay.
+	$(BIN)/python -c 'import cv2' 2>/dev/null || { \
+		$(BIN)/python -m pip uninstall --yes opencv-contrib-python opencv-contrib-python-headless && \
+		$(BIN)/python -m pip install --constraint constraints.txt opencv-contrib-python-headless; }
+	touch $@
