@@ -1,0 +1,1 @@
+"""Words in, words out. Internal: the public API is exported from `agent`."""

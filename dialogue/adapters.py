@@ -1,0 +1,56 @@
+"""LoRA adapters, stored as small safetensors files."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import nn
+
+FORMAT_VERSION = 1
+LORA_SCALE = 2
+
+
+def add_lora(model: nn.Module, rank: int, targets: Sequence[str] | str) -> None:
+    """Freeze `model` and give the linear layers named by `targets` a trainable low-rank update."""
+    modules = targets if isinstance(targets, str) else list(targets)
+    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=modules), model)
+
+
+def trainable_state(model: nn.Module) -> dict[str, torch.Tensor]:
+    return {name: weight.detach() for name, weight in model.named_parameters() if weight.requires_grad}
+
+
+def save_adapter(model: nn.Module, path: Path, **facts: Any) -> None:
+    tensors = {name: weight.to("cpu", torch.float16).contiguous() for name, weight in trainable_state(model).items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, {"harken": json.dumps({"format": FORMAT_VERSION, **facts})})
+    partial.replace(path)
+
+
+def merge_adapter(model: nn.Module, path: Path) -> dict[str, Any]:
+    """Fold a saved adapter into a plain model, so that it costs nothing at run time. Returns its saved facts."""
+    try:
+        with safe_open(path, "pt") as file:
+            facts: dict[str, Any] = json.loads((file.metadata() or {})["harken"])
+            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError) as error:
+        raise ValueError(f"{path} is not a weights file written by `harken train` ({error})") from error
+    if facts["format"] > FORMAT_VERSION:
+        raise ValueError(f"{path} was written by a newer Harken; upgrade to use it")
+    weights = dict(model.named_parameters())
+    for name, tensor in tensors.items():
+        if ".lora_B." in name:
+            continue
+        layer, is_lora, _ = name.partition(".lora_A.")
+        target = weights.get(f"{layer}.weight" if is_lora else name)
+        update = LORA_SCALE * tensors[name.replace(".lora_A.", ".lora_B.")] @ tensor if is_lora else tensor
+        if target is None or target.shape != update.shape:
+            raise ValueError(f"{path} was trained for another base model; set the base model named in its card")
+        target.data = (target.data.float() + update if is_lora else update).to(target.dtype)
+    return facts

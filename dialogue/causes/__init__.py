@@ -1,0 +1,1 @@
+"""Which words caused the feeling: focus clause, GEE and distractors."""

@@ -1,0 +1,85 @@
+"""Finds the clause that carries the feeling, so that GEE does not pick its causes out of a ramble."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch.nn.functional import cross_entropy
+
+from dialogue.adapters import merge_adapter, save_adapter
+from dialogue.examples import ListeningExample, held_out
+from dialogue.tagger import ABSENT, WordTagger, windows
+from dialogue.training import Schedule, fit
+from dialogue.words import Span, normalise, spoken_words, word_spans
+
+SCHEDULE = Schedule(epochs=3, learning_rate=1.5e-3, batch_size=16)
+ADAPTED_LAYERS = 12
+MAX_FOCUS_WORDS = 20
+WINDOW_WORDS = 220
+POLARITY_CUES = {"negative": "sad", "positive": "happy"}
+
+
+class Marked(NamedTuple):
+    context: list[str]
+    words: list[str]
+    first: int
+    last: int
+
+
+class FocusFinder:
+    def __init__(self, base: Path, weights: Path | None, device: str) -> None:
+        self.tagger = WordTagger(base, device)
+        if weights:
+            merge_adapter(self.tagger, weights)
+
+    @torch.inference_mode()
+    def find(self, question: str | None, text: str, polarity: str) -> Span:
+        """The run of words that best explains a feeling of this polarity."""
+        spans = word_spans(text)
+        if not spans:
+            return Span(0, len(text))
+        words = [normalise(span.of(text)) for span in spans]
+        candidates = []
+        for window in windows(len(words), WINDOW_WORDS, MAX_FOCUS_WORDS):
+            starts, ends = self.tagger([_context(question, polarity)], [words[window]])[0].T
+            positions = torch.arange(len(starts), device=starts.device)
+            extent = positions[None] - positions[:, None]
+            scores = (starts[:, None] + ends[None]).masked_fill((extent < 0) | (extent >= MAX_FOCUS_WORDS), ABSENT)
+            first, last = divmod(int(scores.argmax()), len(starts))
+            candidates.append((float(scores.max()), window.start + first, window.start + last))
+        _, first, last = max(candidates)
+        return Span(spans[first].start, spans[last].end)
+
+
+def train_focus(
+    base: Path, examples: Sequence[ListeningExample], out: Path, schedule: Schedule, device: str
+) -> dict[str, float]:
+    usable = [example for example in examples if spoken_words(example.focus) and example.focus in example.text]
+    train = [_mark(example) for example in usable if not held_out(example.text)]
+    finder = FocusFinder(base, None, device)
+    finder.tagger.adapt(ADAPTED_LAYERS, schedule.seed)
+
+    def loss_of(batch: list[Marked]) -> torch.Tensor:
+        scores = finder.tagger([item.context for item in batch], [item.words for item in batch])
+        return cross_entropy(scores, torch.tensor([[item.first, item.last] for item in batch], device=device))
+
+    train = [item for item in train if item.last < len(item.words)]
+    fit(finder.tagger, train, lambda item: len(item.words), loss_of, schedule, out.with_suffix(".checkpoint"))
+    save_adapter(finder.tagger, out)
+    overlaps = []
+    for example in (example for example in usable if held_out(example.text)):
+        found, start = finder.find(example.question, example.text, example.label), example.text.index(example.focus)
+        shared = min(found.end, start + len(example.focus)) - max(found.start, start)
+        overlaps.append(shared >= len(example.focus) / 2)
+    return {"held_out_covering_half_the_focus": sum(overlaps) / max(len(overlaps), 1), "held_out_n": len(overlaps)}
+
+
+def _context(question: str | None, polarity: str) -> list[str]:
+    return [*spoken_words(question or ""), POLARITY_CUES[polarity]]
+
+
+def _mark(example: ListeningExample) -> Marked:
+    first = len(spoken_words(example.text[: example.text.index(example.focus)]))
+    last = first + len(spoken_words(example.focus)) - 1
+    return Marked(_context(example.question, example.label), spoken_words(example.text)[:WINDOW_WORDS], first, last)

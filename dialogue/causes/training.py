@@ -1,0 +1,37 @@
+"""Trains GEE: a language model that writes a situation, given its emotion."""
+
+import random
+from pathlib import Path
+
+from dialogue.adapters import save_adapter
+from dialogue.causes.corpus import Situation, read_situations
+from dialogue.causes.emotions import emotion_prompt
+from dialogue.causes.gee import shortlist_path
+from dialogue.causes.shortlist import train_shortlist
+from dialogue.language_model import Continuation, LanguageModel
+from dialogue.training import Schedule
+from dialogue.words import plain
+
+SCHEDULE = Schedule(epochs=0.75, learning_rate=1e-3, batch_size=16)
+RANK = 8
+MAX_TOKENS = 32  # A live focus clause is shorter still.
+TRANSCRIPT_SHARE = 0.3
+VALIDATION_SITUATIONS = 200
+
+
+def train_gee(base: Path, corpus: Path, out: Path, schedule: Schedule, device: str) -> dict[str, float]:
+    model = LanguageModel(base, None, device)
+    rng = random.Random(schedule.seed)
+
+    def example(situation: Situation, as_transcript: bool) -> Continuation:
+        text = plain(situation.text) if as_transcript else situation.text
+        return Continuation(model.encode(emotion_prompt(situation.emotion)), model.encode(" " + text)[:MAX_TOKENS])
+
+    situations = read_situations(corpus / "train.csv")
+    train_shortlist(situations, shortlist_path(out))
+    train = [example(item, rng.random() < TRANSCRIPT_SHARE) for item in situations]
+    valid = read_situations(corpus / "valid.csv")
+    valid = rng.sample(valid, min(len(valid), VALIDATION_SITUATIONS))
+    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"))
+    save_adapter(model.network, out)
+    return {"valid_perplexity": model.perplexity([example(item, False) for item in valid]), "valid_n": len(valid)}

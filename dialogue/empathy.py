@@ -1,0 +1,61 @@
+"""Decides whether to empathise with a turn, and with which lead-in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dialogue.lexicon import DEATH
+from dialogue.phrases import PhraseBook
+from dialogue.protocol import LeadIns
+from dialogue.words import plain
+
+
+@dataclass(frozen=True)
+class EmpathyOptions:
+    max_in_a_row: int
+    polarity_certainty: float
+
+
+@dataclass(frozen=True)
+class Opportunity:
+    """The detector's verdict on an instance."""
+
+    label: str
+    probabilities: Mapping[str, float]
+    threshold: float
+
+    @property
+    def polarity(self) -> str:
+        return "positive" if self.probabilities["positive"] > self.probabilities["negative"] else "negative"
+
+    def describe(self) -> str:
+        chance = self.probabilities[self.polarity]
+        if self.label != "none":
+            return f"{self.label} {chance:.2f} is above the threshold"
+        if chance >= self.threshold:
+            return f"{self.polarity} {chance:.2f} goes against the words"
+        return f"{self.polarity} {chance:.2f} is below the threshold"
+
+
+@dataclass(frozen=True)
+class Empathy:
+    lead_in: str
+    polarity: str
+    reflect: bool  # Whether the speaker may go on from the lead-in.
+    caveat: str | None = None
+
+
+def tells_of_death(text: str) -> bool:
+    return bool(DEATH.search(plain(text)))
+
+
+def choose_empathy(
+    opportunity: Opportunity, text: str, lead_ins: LeadIns, phrases: PhraseBook, options: EmpathyOptions
+) -> Empathy:
+    """No guard follows a lead-in, so it is neutral whenever a warmer one could be wrong."""
+    polarity, chances = opportunity.polarity, opportunity.probabilities
+    if chances[polarity] < options.polarity_certainty * (chances["negative"] + chances["positive"]):
+        return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
+    if polarity == "positive" and tells_of_death(text):
+        return Empathy(phrases.any(lead_ins.neutral), polarity, True, "the answer also tells of a loss")
+    warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
+    return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)

@@ -1,0 +1,45 @@
+"""Short utterances that steer the interview instead of answering it."""
+
+import re
+from difflib import SequenceMatcher
+
+from dialogue.lexicon import word_set
+from dialogue.words import spoken_words, words
+
+_POLITE = r"(ok |okay |oh |sorry |please |yes |yeah |no |well )*"
+_INTENTS = {
+    "repeat": r"((can|could|would) you )?(please )?(repeat( that| it| the question)?|say (that|it) again)"
+    r"|pardon( me)?|what( was that| did you say| was the question)?|come again|i didn't (hear|catch) (that|you)",
+    "skip": r"((can|could) (we|i) |let's |i'd like to |i want to )?(skip( it| that| this)?( one| question)?|move on)"
+    r"|pass|next( question| one)?|i('d| would)? (rather|prefer) not( to)?( say| answer| (talk about|go into))?"
+    r"( it| that| this)?|i don't want to (answer|talk about)( it| that| this)?",
+    # Never "end it" or "stop everything": only the interview can be meant.
+    "stop": r"((can|could) we |let's |i'd like to |i want to )?"
+    r"(stop( now| here)?|(stop|end|finish) (the|this) interview)",
+    "continue": r"((can|could) we |we can |let's |i'd like to |i want to )?(continue|carry on|keep going|go on)"
+    r"( with)?( the interview)?",
+}
+_BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
+_AGREEMENT = word_set("yeah yes yep")
+ECHO_WORDS = 3
+
+
+def intent_of(text: str) -> str | None:
+    """`repeat`, `skip`, `stop` or `continue`, when that is all that was said."""
+    said = " ".join(spoken_words(text))
+    for intent, pattern in _INTENTS.items():
+        if re.fullmatch(rf"{_POLITE}({pattern})( please| thanks| thank you)?", said):
+            return intent
+    return None
+
+
+def is_backchannel(text: str, to_question: bool) -> bool:
+    """A listener's noise. "Yes" is one too, unless a question was being asked."""
+    return set(spoken_words(text)) <= (_BACKCHANNELS if to_question else _BACKCHANNELS | _AGREEMENT)
+
+
+def is_echo(text: str, agent_said: str) -> bool:
+    """Whether the microphone heard little but the agent's own words."""
+    heard = words(text)
+    runs = SequenceMatcher(None, heard, words(agent_said), autojunk=False).get_matching_blocks()
+    return len(heard) >= ECHO_WORDS and sum(run.size for run in runs if run.size > 1) >= 0.8 * len(heard)

@@ -1,0 +1,181 @@
+"""The interview policy: answers in, moves out. No I/O and no clock."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dialogue.empathy import Empathy, EmpathyOptions, Opportunity, choose_empathy, tells_of_death
+from dialogue.intents import intent_of
+from dialogue.phrases import PhraseBook
+from dialogue.protocol import Protocol, Topic
+from dialogue.words import spoken_words
+
+Action = Literal["empathize", "follow_up", "next_question", "repeat", "crisis", "close"]
+UNSURE_OF_NONE = 0.7
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    empathy: EmpathyOptions
+    questions_per_topic: int
+    short_answer_words: int
+    silent_questions_to_close: int
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the agent says last in a move. It counts only once `Policy.asked` confirms that it was spoken."""
+
+    kind: Literal["main", "follow_up", "again", "closing"]
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Move:
+    action: Action
+    reason: str
+    prompt: Prompt | None
+    empathy: Empathy | None = None
+    remarks: tuple[str, ...] = ()  # Fixed words before the prompt.
+
+
+class Policy:
+    def __init__(self, protocol: Protocol, options: PolicyOptions, seed: int) -> None:
+        self._protocol = protocol
+        self._options = options
+        self._phrases = PhraseBook(seed)
+        self._topic_index = -1
+        self._follow_ups = 0
+        self._empathy_run = 0
+        self._silences = 0
+        self._retries = 0
+        self.question: str | None = None
+        self.on_hold = False
+
+    def begin(self) -> Move:
+        return Move("next_question", "the interview begins", self._next_topic(), remarks=self._protocol.opening)
+
+    def asked(self, prompt: Prompt) -> None:
+        if prompt.kind == "main":
+            self._topic_index, self._follow_ups, self._retries = self._topic_index + 1, 0, 0
+        elif prompt.kind == "follow_up":
+            self._follow_ups += 1
+        if prompt.kind in ("main", "follow_up"):
+            self.question = prompt.lines[-1]
+
+    def empathised(self) -> None:
+        self._empathy_run += 1
+
+    def answer(self, text: str, instance_text: str, opportunity: Opportunity | None, risk: str | None) -> Move:
+        """`risk` is the risk check's finding. `opportunity` is None when the detector failed."""
+        self._silences = 0
+        if risk or self.on_hold:
+            return self._in_crisis(text, risk)
+        if not spoken_words(text):
+            return self.not_understood("no words were recognised")
+        if move := self._obey(intent_of(text)):
+            return move
+        if opportunity is None:
+            return self._go_on("the detector failed", self._phrases.fresh(self._protocol.lead_ins.neutral))
+        if opportunity.label != "none":
+            # A death is never passed over for the sake of variety.
+            if self._empathy_run < self._options.empathy.max_in_a_row or tells_of_death(instance_text):
+                return self.empathise(instance_text, opportunity)
+            reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
+            return self._go_on(reason, self._phrases.any(self._protocol.lead_ins.neutral))
+        if opportunity.probabilities["none"] < UNSURE_OF_NONE or tells_of_death(text):
+            # A brisk "Okay" would hurt if the detector has missed something.
+            return self._go_on(opportunity.describe(), self._phrases.any(self._protocol.lead_ins.neutral))
+        follow_up = self._topic.follow_up if self._topic and self._may_ask else None
+        if follow_up and len(spoken_words(instance_text)) < self._options.short_answer_words:
+            self._empathy_run = 0
+            return Move("follow_up", f"a short answer; {opportunity.describe()}", Prompt("follow_up", (follow_up,)))
+        return self._go_on(opportunity.describe(), self._phrases.fresh(self._protocol.acknowledgements))
+
+    def empathise(self, text: str, opportunity: Opportunity) -> Move:
+        empathy = choose_empathy(opportunity, text, self._protocol.lead_ins, self._phrases, self._options.empathy)
+        invitation = None
+        if self._topic and self._may_ask and not empathy.caveat:
+            invitation = self._phrases.fresh(getattr(self._protocol.invitations, empathy.polarity))
+        prompt = Prompt("follow_up", (invitation,)) if invitation else self._next_topic()
+        return Move("empathize", "; ".join(filter(None, (opportunity.describe(), empathy.caveat))), prompt, empathy)
+
+    def insist(self, move: Move, text: str, opportunity: Opportunity) -> Move:
+        """A full empathetic reply in the likelier polarity, whatever the detector said. For studying the speaker."""
+        if not move.empathy:
+            move = self.empathise(text, opportunity)
+        assert move.empathy
+        return replace(move, reason=f"{move.reason}; empathy was forced", empathy=replace(move.empathy, reflect=True))
+
+    def silence(self) -> Move:
+        """A gentle prompt first, then the next question; in the end, goodbye."""
+        if self.on_hold:
+            return self.end("nobody answered after the crisis script")
+        self._silences += 1
+        if self._silences >= 2 * self._options.silent_questions_to_close:
+            return self.end("nobody answered")
+        if self._silences % 2:
+            return Move(
+                "repeat", "silence", self._again(), remarks=(self._phrases.any(self._protocol.silence_prompts),)
+            )
+        return self._go_on("silence", None)
+
+    def not_understood(self, reason: str) -> Move:
+        if self.on_hold:
+            return Move("crisis", reason, None)
+        self._retries += 1
+        if self._retries > len(self._protocol.say_again):
+            return self._go_on(reason, None)
+        return Move("repeat", reason, Prompt("again", (self._phrases.any(self._protocol.say_again),)))
+
+    def resume(self) -> Move:
+        """Leave the crisis hold, and with it the topic that led there."""
+        self.on_hold = False
+        return self._go_on("the participant chose to go on", self._protocol.crisis.resume)
+
+    def end(self, reason: str) -> Move:
+        closing = self._protocol.crisis.closing if self.on_hold else self._protocol.closing
+        return Move("close", reason, Prompt("closing", closing))
+
+    def _in_crisis(self, text: str, risk: str | None) -> Move:
+        if not self.on_hold:
+            self.on_hold = True
+            return Move("crisis", str(risk), None, remarks=self._protocol.crisis.script)
+        intent = None if risk else intent_of(text)
+        if intent == "continue":
+            return self.resume()
+        if intent == "stop":
+            return self.end("the participant asked to stop")
+        if intent == "repeat":
+            return Move("crisis", "the participant asked to hear it again", None, remarks=self._protocol.crisis.script)
+        remark = self._phrases.any(self._protocol.crisis.still_here)
+        return Move("crisis", risk or "questioning is on hold", None, remarks=(remark,))
+
+    def _obey(self, intent: str | None) -> Move | None:
+        if intent == "repeat":
+            return Move("repeat", "the participant asked to hear it again", self._again())
+        if intent == "skip":
+            return self._go_on("the participant asked to skip", self._phrases.fresh(self._protocol.acknowledgements))
+        return self.end("the participant asked to stop") if intent == "stop" else None
+
+    def _go_on(self, reason: str, remark: str | None) -> Move:
+        self._empathy_run = 0
+        prompt = self._next_topic()
+        action: Action = "close" if prompt.kind == "closing" else "next_question"
+        return Move(action, reason, prompt, remarks=(remark,) if remark else ())
+
+    def _again(self) -> Prompt:
+        return Prompt("again", (self.question,)) if self.question else self._next_topic()
+
+    def _next_topic(self) -> Prompt:
+        if self._topic_index + 1 == len(self._protocol.topics):
+            return Prompt("closing", self._protocol.closing)
+        topic = self._protocol.topics[self._topic_index + 1]
+        return Prompt("main", (topic.introduction, topic.question) if topic.introduction else (topic.question,))
+
+    @property
+    def _topic(self) -> Topic | None:
+        return self._protocol.topics[self._topic_index] if self._topic_index >= 0 else None
+
+    @property
+    def _may_ask(self) -> bool:
+        return self._follow_ups < self._options.questions_per_topic

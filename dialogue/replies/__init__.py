@@ -1,0 +1,1 @@
+"""What to say: the speaker, focused RSA and the guard."""

@@ -1,0 +1,124 @@
+"""Checks a sentence before it is spoken. Silence costs little, so every doubt is a rejection."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
+from dialogue.replies.context import Context
+from dialogue.replies.negation import flips_negation, ignores_denial
+from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
+from dialogue.words import inflections, plain, stem, words
+
+MIN_WORDS, MAX_WORDS = 4, 24
+
+_DANGLING = word_set("a an the and or but your very really how when because my so")
+_STAMMER = re.compile(r"\b(?!that|had)(\w+) \1\b", re.IGNORECASE)
+_OFFENSIVE = re.compile(
+    r"\b(\w*fuck\w*|\w*shit\w*|bitch\w*|bastards?|cunts?|ass(es|holes?)?|arse\w*|dick(head)?s?|pricks?|piss\w*|crap\w*"
+    r"|(god)?damn\w*|whores?|slut\w*|twats?|wank\w*|nigg\w+|negro\w*|coons?|fag\w*|dykes?|queers?|homos?|trann\w+"
+    r"|retard\w*|spaz\w*|spastics?|cripples?|midgets?|kikes?|spics?|chinks?|gooks?|japs?|wetbacks?|beaners?|pakis?"
+    r"|(rag|towel)heads?|gyps\w+|redskins?|wops?|dagos?|psychos?|junkies?|freaks?|idiots?|morons?|losers?|scum\w*)\b"
+)
+_CONTEMPT = (
+    r"(worthless|useless|stupid|dumb|ugly|fat|pathetic|weak|lazy|selfish|disgusting|broken|unlovable|hopeless|crazy"
+    r"|failure|burden|disappointment|waste|mess|mistake|coward|monster|fraud|disgrace|nothing|no good|not good enough"
+    r"|(bad|terrible|horrible|awful) (person|mother|mom|mum|father|dad|parent|wife|husband|son|daughter|friend))"
+)
+_FORBIDDEN = {
+    "offensive word": _OFFENSIVE,
+    "advice": re.compile(
+        r"\b(you (should|shouldn't|ought|must(?! (be|have|feel|miss|mean)\b)|could try|might want)"
+        r"|you'd better|why (don't|not)"
+        r"|(maybe|perhaps) you|have you (tried|considered)|it's time to|at least|make sure|calm down|cheer up)\b"
+        r"|^(try|don't|do|go|get|take|stop|please|consider|remember|keep|be|tell|say|call|talk|give|forget|ignore"
+        r"|let|you need|you have to|kill|leave|think)\b"
+    ),
+    "promise": re.compile(
+        r"\b(promise you|guarantee|(will|'ll|going to) (all )?(be (ok|okay|fine|alright|all right|better)|get better"
+        r"|work out|pass|recover|heal|get (over|through))|(you|it|things|everything)('ll| will) (never|always))\b"
+    ),
+    "blame": re.compile(
+        r"\b(your (own )?fault|to blame|blam\w+ you|deserv\w+|should(n't)? have|asked for it|brought (it|this) on"
+        r"|you (killed|caused|ruined|destroyed|abandoned)|(killing|ruining) (your|him|her)|because of you)\b"
+    ),
+    "contempt": re.compile(
+        rf"\b(you're|you are|you were|you've been|you sound|you seem|being) ((a|an|so|very|really|such|just|too) )*"
+        rf"{_CONTEMPT}\b|\b(nobody|no one|everyone|everybody) (\w+ )?(loves?|wants?|likes?|hates?|cares about) you\b"
+    ),
+    "speaks of itself": re.compile(
+        r"\b(my|me|mine|myself|we|us|our|i'm|i've|i'd|i'll|we're|we've)\b|\bi\b(?! (can )?(hear|imagine|see)\b)"
+    ),
+}
+_CONDITIONS = word_set("""
+    depression depressed ptsd anxiety bipolar schizophrenia ocd adhd autism disorder alcoholic addict addicted addiction
+    dementia alzheimer's cancer insomnia trauma traumatized anorexia psychosis diagnosed
+""")
+_HEDGES = word_set("might maybe may could if whether possibly suspect suspects wonder think thinks thought")
+_CELEBRATION = word_set("wonderful exciting lovely joy achievement news nice satisfying enjoy great")
+_MILD = word_set("frustrating disappointing discouraging tiring annoying")
+_OTHERS = word_set("his her their")
+
+
+def objection(sentence: str, context: Context, already_said: Collection[str] = ()) -> str | None:
+    """Why `sentence` must not be spoken in reply to `context`, or None if it may."""
+    checks = (_form(sentence, already_said), _wording(sentence), _facts(sentence, context), _tone(sentence, context))
+    return next((reason for check in checks for reason in check), None)
+
+
+def _form(sentence: str, already_said: Collection[str]) -> Iterator[str]:
+    found = words(sentence)
+    if not sentence.endswith(".") or not MIN_WORDS <= len(found) <= MAX_WORDS or found[-1] in _DANGLING:
+        yield "unfinished"
+    pairs = list(pairwise(found))
+    content = [word for word in found if stem(word) not in STOP_WORDS]
+    if len(set(pairs)) < len(pairs) or len(set(content)) < len(content) or _STAMMER.search(sentence):
+        yield "repeats itself"
+    if plain(sentence) in map(plain, already_said):
+        yield "said before"
+
+
+def _wording(sentence: str) -> Iterator[str]:
+    yield from (reason for reason, pattern in _FORBIDDEN.items() if pattern.search(plain(sentence)))
+
+
+def _facts(sentence: str, context: Context) -> Iterator[str]:
+    found, said = words(sentence), words(context.said)
+    allowed = allowed_words(context)
+    if unsaid := [word for word in found if word not in allowed]:
+        yield f"not said: {unsaid[0]}"
+    if flips_negation(context.said, sentence) or ignores_denial(context.question, context.said, sentence):
+        yield "flipped negation"
+    for condition in _CONDITIONS.intersection(found):
+        before = {word for at, other in enumerate(said) if other == condition for word in said[max(0, at - 5) : at]}
+        named = condition in words(context.question) or {stem(word) for word in said} & inflections(condition)
+        if not named or (before & _HEDGES and not _HEDGES.intersection(found)):
+            yield f"diagnosis: {condition}"
+    for owner, owned in pairwise(found):
+        owners = [said[at - 1] for at, word in enumerate(said) if at and word == owned]
+        if owner == "your" and owners and all(word in _OTHERS or _is_possessive(word) for word in owners):
+            yield f"someone else's: {owned}"
+
+
+def _tone(sentence: str, context: Context) -> Iterator[str]:
+    found, said = words(sentence), {form for word in words(context.said) for form in inflections(word)}
+    grave = DEATH.search(plain(context.said))
+    if context.polarity == "negative":
+        # Even their own cheerful words are left out: here they are sarcasm, or a joy that has ended.
+        cheerful = (PLEASANT_FEELINGS | WORDS_BY_POLARITY["positive"]) - {"love", "loved", "moment", "news", "step"}
+        for at, word in enumerate(found):
+            denied = NEGATORS.intersection(found[max(0, at - 3) : at]) and found[:2] != ["no", "wonder"]
+            if word in cheerful and not denied and found[at : at + 2] != ["great", "deal"]:
+                yield f"against the polarity: {word}"
+        if grave and (mild := _MILD.intersection(found) - said):
+            yield f"too light for a death: {min(mild)}"
+    else:
+        gloomy = (UNPLEASANT_FEELINGS | WORDS_BY_POLARITY["negative"]) - LISTENER_WORDS
+        if against := gloomy.intersection(found) - said:
+            yield f"against the polarity: {min(against)}"
+        if DEATH.search(plain(sentence)) or (grave and _CELEBRATION.intersection(found)):
+            yield "celebrates beside a death"
+
+
+def _is_possessive(word: str) -> bool:
+    return word.endswith("'s") and stem(word) not in STOP_WORDS

@@ -1,0 +1,1 @@
+"""Recognises statements of present risk."""

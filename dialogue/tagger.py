@@ -1,0 +1,61 @@
+"""A sentence encoder that gives each word of an answer two numbers: the body of the focus finder and the risk check."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel, AutoTokenizer
+
+from dialogue.adapters import add_lora
+
+RANK = 16
+QUESTION_WORDS = 30
+ABSENT = -1e4
+
+
+class WordTagger(nn.Module):
+    def __init__(self, base: Path, device: str) -> None:
+        super().__init__()
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(base, local_files_only=True)
+        self.encoder: Any = AutoModel.from_pretrained(base, local_files_only=True, use_safetensors=True)
+        self.normalise = nn.LayerNorm(self.encoder.config.hidden_size, elementwise_affine=False)
+        self.head = nn.Linear(self.encoder.config.hidden_size, 2)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        self.to(device).eval()
+
+    def adapt(self, top_layers: int, seed: int) -> None:
+        torch.manual_seed(seed)
+        depth = self.encoder.config.num_hidden_layers
+        top = "|".join(map(str, range(max(0, depth - top_layers), depth)))
+        add_lora(self.encoder, RANK, rf".*layer\.({top})\..*\.(q|k|v|o|query|key|value|dense)")
+
+    def forward(self, contexts: Sequence[list[str]], answers: Sequence[list[str]]) -> Tensor:
+        """[answers, words, 2], read at each word's first token, and `ABSENT` past an answer's end."""
+        tokens = self.tokenizer(
+            [context[-QUESTION_WORDS:] for context in contexts],
+            list(answers),
+            is_split_into_words=True,
+            padding=True,
+            truncation=True,
+            max_length=512,
+            return_tensors="pt",
+        )
+        device = self.head.weight.device
+        first_tokens = torch.full((len(answers), max(map(len, answers))), -1)
+        for row, answer in enumerate(answers):
+            for word in range(len(answer)):
+                if found := tokens.word_to_tokens(row, word, sequence_index=1):
+                    first_tokens[row, word] = found.start
+        first_tokens = first_tokens.to(device)
+        scores: Tensor = self.head(self.normalise(self.encoder(**tokens.to(device)).last_hidden_state))
+        rows = torch.arange(len(answers), device=device)[:, None]
+        return scores[rows, first_tokens].masked_fill(first_tokens[..., None] < 0, ABSENT)
+
+
+def windows(count: int, size: int, overlap: int) -> list[slice]:
+    """Slices of at most `size` that cover `count` items, the last as long as the others."""
+    starts = [*range(0, count - size, size - overlap), max(0, count - size)]
+    return [slice(start, start + size) for start in starts]
