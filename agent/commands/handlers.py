@@ -1,0 +1,78 @@
+"""What each command prints."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+from tqdm import tqdm
+
+from agent.api import MAX_TEXT_CHARACTERS, Harken
+from agent.user_files import read_jsonl
+
+
+class TextLine(BaseModel):
+    text: str = Field(max_length=MAX_TEXT_CHARACTERS)
+    question: str | None = Field(default=None, max_length=MAX_TEXT_CHARACTERS)
+
+
+def serve(harken: Harken, arguments: Namespace) -> None:
+    def announce(address: str) -> None:
+        print(f"Harken is ready at {address}", flush=True)
+
+    harken.serve(arguments.host, arguments.port, arguments.out, on_ready=announce)
+
+
+def respond(harken: Harken, arguments: Namespace) -> None:
+    for number, line in enumerate(_texts(arguments), 1):
+        question = line.question or arguments.question
+        record = harken.respond(line.text, question, always=arguments.always, speaker=arguments.speaker)
+        _print_line(record | {"turn": number})
+
+
+def causes(harken: Harken, arguments: Namespace) -> None:
+    for line in _texts(arguments):
+        _print_line(harken.causes(line.text))
+
+
+def sample(harken: Harken, arguments: Namespace) -> None:
+    print(harken.sample(arguments.folder))
+
+
+def fetch(harken: Harken, arguments: Namespace) -> None:
+    harken.fetch()
+    print("Every model is on this machine.", file=sys.stderr)
+
+
+def train(harken: Harken, arguments: Namespace) -> None:
+    out = arguments.out or Path(f"{arguments.model}.safetensors")
+    _print_line(harken.train(arguments.model, out, data=arguments.data, epochs=arguments.epochs))
+    print(f"Use it with --set weights.{arguments.model}={out}", file=sys.stderr)
+
+
+def eval_detector(harken: Harken, arguments: Namespace) -> None:
+    for result in harken.evaluate_detector(arguments.cases, data=arguments.data):
+        _print_line(result)
+
+
+def eval_risk(harken: Harken, arguments: Namespace) -> None:
+    for result in harken.evaluate_risk(arguments.cases):
+        _print_line(result)
+
+
+def _texts(arguments: Namespace) -> Iterable[TextLine]:
+    """A file is checked whole before any of it is answered."""
+    if (arguments.text is None) == (arguments.input is None):
+        raise ValueError("give either a text in quotes or --input FILE")
+    if arguments.input:
+        lines: Iterable[TextLine] = tqdm(read_jsonl(arguments.input, TextLine), unit="text", disable=None)
+        return lines
+    if not arguments.text.strip():
+        raise ValueError("the text is empty; give the words in quotes")
+    return [TextLine.model_construct(text=arguments.text)]
+
+
+def _print_line(content: object) -> None:
+    print(json.dumps(content), flush=True)

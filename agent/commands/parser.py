@@ -1,0 +1,83 @@
+"""Every command's arguments."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import agent
+from agent.commands import handlers
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="harken", description="A virtual interviewer that knows when to empathise and what about.")
+    parser.add_argument("--version", action="version", version=f"harken {agent.__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    serve = _command(commands, "serve", handlers.serve, "run live interviews in a browser")
+    serve.add_argument("--host", default="127.0.0.1", help="a loopback address (default: %(default)s)")
+    serve.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: %(default)s)")
+    serve.add_argument("--out", type=Path, default="interviews", metavar="DIR", help="for logs (default: %(default)s)")
+
+    respond = _command(commands, "respond", handlers.respond, "reply to words alone, a turn record a line")
+    _add_texts(respond)
+    respond.add_argument("--question", help="the question that TEXT answers")
+    respond.add_argument("--always", action="store_true", help="empathise whatever the detector says")
+    respond.add_argument("--speaker", choices=["base", "plain", "focused"], help="S0, plain S1 or focused S1")
+
+    _add_texts(_command(commands, "causes", handlers.causes, "find a text's emotion and the words that caused it"))
+
+    sample = _command(commands, "sample", handlers.sample, "write a made-up interview in DAIC-WOZ's layout")
+    sample.add_argument("folder", type=Path, metavar="DIR")
+
+    _command(commands, "fetch", handlers.fetch, "download the base models")
+
+    train = _command(commands, "train", handlers.train, "train a model; run it again to resume")
+    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk"])
+    train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
+    train.add_argument("--epochs", type=float, help="passes over the data (default: as the shipped model)")
+    _add_data(train)
+
+    _add_evaluations(commands.add_parser("eval", help="measure a model").add_subparsers(metavar="WHAT", required=True))
+    return parser
+
+
+def _add_evaluations(evaluations: Any) -> None:
+    detector = _command(evaluations, "detector", handlers.eval_detector, "F1 on labelled answers")
+    detector.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "label"}')
+    _add_data(detector)
+
+    risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
+    risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
+
+
+def _command(commands: Any, name: str, run: Callable[..., int | None], summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    settings = parser.add_argument_group("settings")
+    settings.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings")
+    settings.add_argument(
+        "--set", dest="overrides", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="one setting"
+    )
+    return parser
+
+
+def _add_texts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="?", metavar="TEXT")
+    parser.add_argument("--input", type=Path, metavar="F.jsonl", help='lines of {"text", "question"?}; - is stdin')
+
+
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the public data sets (default: $HARKEN_DATA)")
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not key or not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form key=value")
+    return key, value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value

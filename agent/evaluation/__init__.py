@@ -1,0 +1,1 @@
+"""`harken eval`: measures the models."""

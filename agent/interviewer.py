@@ -1,0 +1,188 @@
+"""What happens after each turn: risk check, detector, policy, reflection. Live, replay and `respond` all drive it."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+import agent
+from agent.models import Models
+from agent.records.log import InterviewLog
+from agent.records.turn_record import (
+    CauseRecord,
+    Modalities,
+    OpportunityRecord,
+    Rejection,
+    Reply,
+    RiskRecord,
+    TurnRecord,
+)
+from agent.settings import Settings
+from dialogue.empathy import EmpathyOptions, Opportunity
+from dialogue.policy import Move, Policy, PolicyOptions
+from dialogue.protocol import Protocol
+from dialogue.replies.composer import Reflection, ReplyOptions
+from dialogue.risk.check import Risk, check_risk
+from perception.opportunity.detector import Trace
+from perception.opportunity.signals import Signals
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    start_s: float | None = None
+    end_s: float | None = None
+    signals: Sequence[Signals] = ()
+
+
+@dataclass(frozen=True)
+class Instance:
+    """The participant's turns since the last main question or the last empathy."""
+
+    question: str | None = None
+    text: str = ""
+    trace: Trace = field(default_factory=Trace)
+    number: int = 1
+    cleared: bool = True  # Whether all its words passed the risk check, and so may reach the speaker.
+
+
+@dataclass(frozen=True)
+class Decision:
+    record: TurnRecord
+    move: Move
+    instance: Instance
+
+
+def interview_facts(mode: str, settings: Settings, protocol: Protocol, models: Models) -> dict[str, Any]:
+    """What interview.json must hold for a run to be understood and repeated."""
+    return {
+        "harken": agent.__version__,
+        "mode": mode,
+        "seed": settings.seed,
+        "consent": None,
+        "models": models.provenance,
+        "settings": settings.model_dump(mode="json"),
+        "protocol": protocol.model_dump(mode="json"),
+    }
+
+
+class Interviewer:
+    """With a log, a model that fails degrades the turn and the fault is journalled. Without one, it raises."""
+
+    def __init__(self, models: Models, settings: Settings, protocol: Protocol, log: InterviewLog | None) -> None:
+        self._models = models
+        self._settings = settings
+        self._log = log
+        rules = settings.interview
+        empathy = EmpathyOptions(rules.max_empathy_in_a_row, settings.reply.polarity_certainty)
+        options = PolicyOptions(
+            empathy, rules.questions_per_topic, rules.short_answer_words, rules.silent_questions_to_close
+        )
+        self.policy = Policy(protocol, options, settings.seed)
+        self.instance = Instance()
+        self.turns = 0
+        self._unanswered = ""
+        self._reflections: list[str] = []
+
+    def new_instance(self) -> None:
+        if self.instance.text:
+            self.instance = Instance(number=self.instance.number + 1)
+
+    def agent_spoke(self) -> None:
+        self._unanswered = ""
+
+    def decide(self, turn: Turn, always_empathise: bool = False) -> Decision:
+        self.turns += 1
+        question, timings = self.policy.question, dict[str, int]()
+        # A statement can be split by a long pause, so all that was said since the agent spoke is checked as one.
+        self._unanswered = f"{self._unanswered} {turn.text}".strip()
+        risk: Risk | None = None
+        with self._stage("risk", timings):
+            risk = check_risk(self._models.risk, question, self._unanswered, self._settings.risk.threshold)
+
+        opportunity, modalities = None, {"text": bool(turn.text.strip()), "audio": False, "face": False}
+        text = f"{self.instance.text} {turn.text}".strip()
+        self.instance = replace(
+            self.instance,
+            question=self.instance.question if self.instance.text else question,
+            text=text,
+            cleared=self.instance.cleared and risk is not None and not risk.present,
+        )
+        with self._stage("detect", timings):
+            opportunity, modalities = self._detect(turn)
+
+        move = self.policy.answer(turn.text, text, opportunity, risk.describe() if risk and risk.present else None)
+        if always_empathise and opportunity and move.action != "crisis" and modalities["text"]:
+            move = self.policy.insist(move, text, opportunity)
+        record = TurnRecord(
+            interview=self._log.folder.name if self._log else None,
+            turn=self.turns,
+            instance=self.instance.number,
+            start_s=None if turn.start_s is None else round(turn.start_s, 3),
+            end_s=None if turn.end_s is None else round(turn.end_s, 3),
+            question=question,
+            text=turn.text,
+            modalities=Modalities(**modalities),
+            opportunity=OpportunityRecord.model_validate(opportunity, from_attributes=True) if opportunity else None,
+            risk=RiskRecord(**risk._asdict()) if risk else None,
+            action=move.action,
+            reason=move.reason,
+            reply=_fixed_reply(move),
+            timings_ms=timings,
+        )
+        if self._log:
+            self._log.event("decision", record=record.as_json())
+        return Decision(record, move, self.instance)
+
+    def reflect(self, decision: Decision, cancelled: Callable[[], bool] = lambda: False) -> Reflection | None:
+        """The sentence to follow the lead-in. It changes nothing, so it can be abandoned at any time."""
+        empathy, instance, reflection = decision.move.empathy, decision.instance, None
+        if empathy and empathy.reflect and instance.cleared:
+            options = ReplyOptions(**self._settings.reply.model_dump(exclude={"polarity_certainty", "deadline_s"}))
+            seed = self._settings.seed + zlib.crc32(instance.text.encode(errors="replace"))
+            with self._stage("generate", {}):
+                reflection = self._models.composer.compose(
+                    instance.question, instance.text, empathy.polarity, options, seed, self._reflections, cancelled
+                )
+        return reflection
+
+    def adopt(self, decision: Decision, reflection: Reflection | None) -> None:
+        """Make a reflection part of the turn's reply."""
+        record = decision.record
+        if reflection is None or record.reply is None:
+            return
+        record.focus, record.emotion, record.distractors = reflection.focus, reflection.emotion, reflection.distractors
+        record.causes = [CauseRecord(word=cause.word, score=round(cause.score, 4)) for cause in reflection.causes]
+        record.timings_ms |= reflection.timings_ms
+        record.reply.rejected = [Rejection(**rejection) for rejection in reflection.rejected]
+        if reflection.sentence:
+            record.reply.text, record.reply.source = f"{record.reply.text} {reflection.sentence}", "generated"
+            self._reflections.append(reflection.sentence)
+
+    def _detect(self, turn: Turn) -> tuple[Opportunity, dict[str, bool]]:
+        detector = self._models.detector
+        for signals in turn.signals:
+            self.instance = replace(self.instance, trace=detector.advance(self.instance.trace, signals))
+        verdict = detector.judge(self.instance.question, self.instance.text, self.instance.trace)
+        threshold = self._models.threshold
+        probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
+        return Opportunity(verdict.label(threshold), probabilities, threshold), verdict.modalities
+
+    @contextmanager
+    def _stage(self, name: str, timings_ms: dict[str, int]) -> Iterator[None]:
+        began = perf_counter()
+        try:
+            yield
+        except Exception as error:
+            if self._log is None:
+                raise
+            self._log.event("fault", stage=name, turn=self.turns, error=repr(error))
+        timings_ms[name] = round(1000 * (perf_counter() - began))
+
+
+def _fixed_reply(move: Move) -> Reply | None:
+    if move.empathy:
+        return Reply(text=move.empathy.lead_in, source="stock")
+    return Reply(text=" ".join(move.remarks), source="script") if move.action == "crisis" and move.remarks else None

@@ -1,0 +1,178 @@
+"""Hears and watches a participant: frames in, transcribed turns out."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from agent.interviewer import Turn
+from agent.live.workers import Worker, Workers
+from agent.models import Models
+from agent.records.log import InterviewLog
+from agent.senses import Senses, Stretch
+from agent.settings import Settings
+from agent.turn_machine import SilenceElapsed, StretchEnded, TurnBegan, TurnEnded, TurnEvent, TurnMachine
+from perception.arrays import Floats, Pixels
+from perception.speech import SAMPLE_RATE
+from perception.speech.activity import VoiceActivity
+
+AUDIO_BACKLOG_FRAMES = 3000  # A minute of 20 ms frames.
+STRETCH_BACKLOG = 32
+TURN_BACKLOG = 16
+AUDIO_GAP_S = 0.5
+CHOICE_POLL_S = 0.1
+TRANSCRIBE_DEADLINE_S = 60.0
+
+
+@dataclass(frozen=True)
+class Heard:
+    turn: Turn
+    transcribe_ms: int
+    failed: bool  # Whether some of its speech could not be transcribed.
+
+
+class Listener:
+    def __init__(
+        self,
+        models: Models,
+        workers: Workers,
+        settings: Settings,
+        log: InterviewLog,
+        on_words: Callable[[str], None],
+    ) -> None:
+        self._models = models
+        self._workers = workers
+        self._settings = settings
+        self._log = log
+        self._on_words = on_words
+        self._ear = Worker("ear")
+        self._audio: asyncio.Queue[Floats | None] = asyncio.Queue(AUDIO_BACKLOG_FRAMES)
+        self._speech: asyncio.Queue[Stretch | TurnEnded | SilenceElapsed | None] = asyncio.Queue(STRETCH_BACKLOG)
+        self._newest_picture: Callable[[], Pixels] | None = None
+        self._turns_in_hand = 0
+        self.machine = TurnMachine(settings.turns)
+        self.heard: asyncio.Queue[Heard | SilenceElapsed] = asyncio.Queue(TURN_BACKLOG)
+        self.watching = True
+
+    @property
+    def participant_has_floor(self) -> bool:
+        return self._turns_in_hand > 0 or not self.heard.empty()
+
+    def push_audio(self, samples: Floats) -> None:
+        if self._audio.full():
+            self._log.event("fault", stage="audio", error=f"dropped {len(samples)} samples: a minute behind")
+        else:
+            self._audio.put_nowait(samples)
+
+    def push_picture(self, pixels: Callable[[], Pixels]) -> None:
+        """Only the newest is kept, and it is converted only if it is used."""
+        self._newest_picture = pixels
+
+    async def run(self) -> None:
+        """Until `finish`, after which the turn in hand is still transcribed."""
+        senses, activity = await self._ear.run(lambda: (Senses(), VoiceActivity()))
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                watcher = tasks.create_task(self._watch(senses))
+                tasks.create_task(self._transcribe())
+                await self._hear(senses, activity)
+                watcher.cancel()
+        finally:
+            await self._ear.run(senses.close)
+            self._ear.close()
+
+    async def next_heard(self, unless: asyncio.Event) -> Heard | SilenceElapsed | None:
+        """None if `unless` is set while the participant is silent."""
+        while True:
+            if unless.is_set() and not self.participant_has_floor:
+                return None
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(CHOICE_POLL_S):
+                    return await self.heard.get()
+
+    async def finish(self) -> None:
+        await self._audio.put(None)
+
+    async def _hear(self, senses: Senses, activity: VoiceActivity) -> None:
+        def perceive(samples: Floats) -> list[tuple[float, float]]:
+            senses.push_audio(samples)
+            return activity.push(samples)
+
+        in_gap = False
+        while True:
+            try:
+                async with asyncio.timeout(AUDIO_GAP_S):
+                    samples, in_gap = await self._audio.get(), False
+            except TimeoutError:
+                if not self._audio.empty():
+                    continue
+                # A muted microphone may send nothing, and the turn must still end.
+                if not in_gap:
+                    self._log.event("audio_gap", time_s=round(senses.now_s, 3))
+                samples, in_gap = np.zeros(int(AUDIO_GAP_S * SAMPLE_RATE), np.float32), True
+            if samples is None:
+                break
+            for now_s, probability in await self._ear.run(perceive, samples):
+                await self._pass_on(self.machine.hear(now_s, probability), senses)
+        await self._pass_on(self.machine.finish(), senses)
+        await self._speech.put(None)
+
+    async def _pass_on(self, events: list[TurnEvent], senses: Senses) -> None:
+        for event in events:
+            if isinstance(event, TurnBegan):
+                self._turns_in_hand += 1
+            elif isinstance(event, StretchEnded):
+                await self._speech.put(await self._ear.run(senses.cut, event.start_s, event.end_s))
+            else:
+                await self._speech.put(event)
+
+    async def _transcribe(self) -> None:
+        texts: list[str] = []
+        stretches, spent_s, failed = [], 0.0, False
+        while (item := await self._speech.get()) is not None:
+            if isinstance(item, SilenceElapsed):
+                await self.heard.put(item)
+            elif isinstance(item, Stretch):
+                began = perf_counter()
+                text = await self._words_of(item)
+                spent_s, failed = perf_counter() - began, failed or text is None
+                if text:
+                    texts.append(text)
+                    stretches.append(item.signals)
+                    self._log.event("words", start_s=round(item.start_s, 3), end_s=round(item.end_s, 3), text=text)
+                    self._on_words(" ".join(texts))
+            else:
+                turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches)
+                await self.heard.put(Heard(turn, round(1000 * spent_s), failed))
+                self._turns_in_hand -= 1
+                texts, stretches, failed = [], [], False
+
+    async def _words_of(self, stretch: Stretch) -> str | None:
+        try:
+            async with asyncio.timeout(TRANSCRIBE_DEADLINE_S):
+                return await self._workers.transcription.run(self._models.transcriber.transcribe, stretch.samples)
+        except Exception as error:
+            self._log.event("fault", stage="transcribe", start_s=stretch.start_s, error=repr(error))
+            return None
+
+    async def _watch(self, senses: Senses) -> None:
+        while self._settings.face.enabled:
+            pause = asyncio.create_task(asyncio.sleep(1 / self._settings.face.per_second))
+            try:
+                picture, self._newest_picture = self._newest_picture, None
+                if picture and (self.watching or self.machine.in_turn):
+                    seen_s = self.machine.now_s
+                    if (face := await self._workers.faces.run(self._read_face, picture)) is not None:
+                        senses.push_face(seen_s, face)
+                await pause
+            except Exception as error:
+                self._log.event("fault", stage="face", error=repr(error))
+                return  # The interview goes on with the face masked.
+            finally:
+                pause.cancel()
+
+    def _read_face(self, picture: Callable[[], Pixels]) -> Floats | None:
+        return self._models.faces.read(picture())

@@ -1,0 +1,19 @@
+"""Where the files that ship with Harken are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE.parent
+# A wheel carries these two folders inside the package; a checkout has them beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "web_client").is_dir() else _ROOT
+CONFIG = _ASSETS / "config"
+WEB_CLIENT = _ASSETS / "web_client"
+MFCC_CONFIG = CONFIG / "mfcc39.conf"
+
+SHIPPED_WEIGHTS = {
+    "detector": _ROOT / "perception/opportunity/weights/detector.safetensors",
+    "gee": _ROOT / "dialogue/causes/weights/gee.safetensors",
+    "focus": _ROOT / "dialogue/causes/weights/focus.safetensors",
+    "speaker": _ROOT / "dialogue/replies/weights/speaker.safetensors",
+    "risk": _ROOT / "dialogue/risk/weights/risk.safetensors",
+}

@@ -1,0 +1,1 @@
+"""What an interview leaves on disk, and what is made from it."""

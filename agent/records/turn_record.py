@@ -1,0 +1,80 @@
+"""One line of turns.jsonl. docs/log.md describes the fields."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dialogue.policy import Action
+
+Label = Literal["negative", "positive", "none"]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Modalities(BaseModel):
+    text: bool
+    audio: bool
+    face: bool
+
+
+class OpportunityRecord(BaseModel):
+    label: Label
+    probabilities: dict[Label, Probability]
+    threshold: Probability
+
+
+class RiskRecord(BaseModel):
+    present: bool
+    probability: Probability | None
+    rule: str | None
+
+
+class CauseRecord(BaseModel):
+    word: str
+    score: float
+
+
+class Rejection(BaseModel):
+    text: str
+    reason: str
+
+
+class Reply(BaseModel):
+    text: str
+    source: Literal["generated", "stock", "script", "operator"]
+    heard: str | None = None
+    rejected: list[Rejection] = []
+
+
+class Reference(BaseModel):
+    label: Label
+    text: str
+
+
+class TurnRecord(BaseModel):
+    model_config = ConfigDict(
+        validate_by_name=True, serialize_by_alias=True, json_schema_serialization_defaults_required=True
+    )
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    interview: str | None
+    turn: int
+    instance: int
+    start_s: float | None
+    end_s: float | None
+    question: str | None
+    text: str
+    modalities: Modalities
+    opportunity: OpportunityRecord | None
+    risk: RiskRecord | None
+    action: Action
+    reason: str
+    emotion: str | None = None
+    focus: str | None = None
+    causes: list[CauseRecord] | None = None
+    distractors: list[str] | None = None
+    reply: Reply | None = None
+    reference: Reference | None = None
+    timings_ms: dict[str, int] = {}
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")

@@ -1,0 +1,164 @@
+"""Settings: config/default.toml holds every default and its meaning; this holds the limits."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from platformdirs import user_cache_path
+from pydantic import BaseModel, ConfigDict, Field
+
+from agent.paths import CONFIG, SHIPPED_WEIGHTS
+from agent.user_files import read_toml, validate
+from dialogue.protocol import Protocol
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Count = Annotated[int, Field(ge=0)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelNames(_Section):
+    gee: Name
+    speaker: Name
+    focus: Name
+    risk: Name
+    text_encoder: Name
+    face_embedder: Name
+    whisper: Name
+    voice: Name
+    face_finder: str
+
+
+class WeightFiles(_Section):
+    detector: str
+    gee: str
+    speaker: str
+    focus: str
+    risk: str
+
+
+class InterviewSettings(_Section):
+    protocol: str
+    questions_per_topic: Count
+    short_answer_words: Count
+    max_empathy_in_a_row: Annotated[int, Field(ge=1)]
+    silent_questions_to_close: Annotated[int, Field(ge=1)]
+    silence_s: Seconds
+    crisis_hold_s: Seconds
+
+
+class TurnSettings(_Section):
+    speech_threshold: Probability
+    overlap_threshold: Probability
+    min_speech_s: Annotated[float, Field(ge=0, le=2)]
+    pause_s: Annotated[float, Field(ge=0.25, le=5)]
+    end_of_turn_s: Annotated[float, Field(ge=0.25, le=30)]
+    max_turn_s: Seconds
+
+
+class FaceSettings(_Section):
+    enabled: bool
+    per_second: Annotated[float, Field(ge=1, le=30)]
+
+
+class DetectorSettings(_Section):
+    threshold: Probability | Literal["auto"]
+
+
+class RiskSettings(_Section):
+    threshold: Probability
+
+
+class CauseSettings(_Section):
+    emotions: Annotated[int, Field(ge=1, le=32)]
+
+
+class ReplySettings(CauseSettings):
+    speaker: Literal["base", "plain", "focused"]
+    alpha: Annotated[float, Field(ge=0, le=20)]
+    beta: Annotated[float, Field(ge=0, le=5)]
+    distractors: Annotated[int, Field(ge=1, le=4)]
+    cause_words: Annotated[int, Field(ge=1, le=20)]
+    min_confidence: Probability
+    polarity_certainty: Probability
+    deadline_s: Seconds
+
+
+class ServerSettings(_Section):
+    max_interviews: Annotated[int, Field(ge=1)]
+
+
+class Settings(_Section):
+    version: Literal[1]
+    device: Literal["auto", "cpu", "cuda"]
+    threads: Annotated[int, Field(ge=0, le=256)]
+    seed: Annotated[int, Field(ge=0, lt=2**31)]
+    cache: str
+    models: ModelNames
+    weights: WeightFiles
+    interview: InterviewSettings
+    turns: TurnSettings
+    face: FaceSettings
+    detector: DetectorSettings
+    risk: RiskSettings
+    causes: CauseSettings
+    reply: ReplySettings
+    server: ServerSettings
+
+    @property
+    def cache_folder(self) -> Path:
+        return Path(self.cache or os.environ.get("HARKEN_CACHE") or user_cache_path("harken")).expanduser()
+
+    def weights_file(self, name: str) -> Path:
+        path = Path(getattr(self.weights, name) or SHIPPED_WEIGHTS[name]).expanduser()
+        if not path.is_file():
+            raise ValueError(f"weights.{name}: there is no file {path}; name one written by `harken train {name}`")
+        return path
+
+    def with_speaker(self, speaker: str) -> "Settings":
+        reply = validate(ReplySettings, self.reply.model_dump() | {"speaker": speaker}, "settings")
+        return self.model_copy(update={"reply": reply})
+
+    def load_protocol(self) -> Protocol:
+        path = Path(self.interview.protocol or CONFIG / "protocols/wellbeing.toml").expanduser()
+        return validate(Protocol, read_toml(path), str(path))
+
+
+_PATH_KEYS = ("cache", "interview.protocol", "models.face_finder", "weights.", "replay.phrases")
+
+
+def load_settings(config: Path | None = None, overrides: Mapping[str, object] | None = None) -> Settings:
+    """The defaults, then the file, then `overrides`, whose keys are dotted as in `reply.alpha`."""
+    values = read_toml(CONFIG / "default.toml")
+    if config:
+        for key, value in _flatten(read_toml(config)).items():
+            if isinstance(value, str) and value:
+                beside = config.parent / Path(value).expanduser()
+                if key.startswith(_PATH_KEYS) or (key.startswith("models.") and beside.exists()):
+                    value = str(beside)
+            _assign(values, key, value)
+        validate(Settings, values, str(config))
+    for key, value in (overrides or {}).items():
+        _assign(values, key, str(value) if isinstance(value, Path) else value)
+    return validate(Settings, values, "settings")
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _assign(values: dict[str, Any], key: str, value: object) -> None:
+    *sections, name = key.split(".")
+    for section in sections:
+        if not isinstance(values.get(section), dict):
+            values[section] = {}
+        values = values[section]
+    values[name] = value

@@ -1,0 +1,141 @@
+"""`harken train`: gathers each model's data, hands it to its trainer, and writes the card."""
+
+import json
+import random
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agent.data_folder import find_data
+from agent.models import Models
+from dialogue.causes import focus
+from dialogue.causes import training as gee
+from dialogue.examples import held_out, read_listening, read_risk
+from dialogue.replies import training as speaker
+from dialogue.risk import classifier as risk
+from dialogue.risk.check import score_risk
+from dialogue.training import Schedule
+from perception.opportunity.word_training import LabelledAnswer
+from perception.recordings.switchboard import read_labelled_turns
+
+LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
+SPOKEN_NONE_TURNS = 600
+TRAINING_FACES, UNSEEN_FACES = 1200, 200
+
+
+def train(models: Models, kind: str, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    """Returns the card, which is also written beside `out`."""
+    if kind not in _TRAINERS:
+        raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
+    if out.suffix != ".safetensors":
+        raise ValueError(f"--out {out} must name a .safetensors file")
+    if epochs is not None and not 0 < epochs <= 1000:
+        raise ValueError("--epochs must be above 0 and at most 1000")
+    card_path = out.with_suffix(".card.json")
+    unfinished = list(out.parent.glob(f"{out.stem}.*checkpoint"))
+    if out.exists() and not unfinished:
+        raise ValueError(f"{out} already exists; remove it or choose another --out")
+    command = f"harken train {kind} --out {out.name}" + (f" --epochs {epochs:g}" if epochs else "")
+    card = {"format": 1, "model": kind, "command": command, "seed": models.settings.seed}
+    card |= _TRAINERS[kind](models, out, data, epochs)
+    card_path.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
+    for checkpoint in out.parent.glob(f"{out.stem}.*checkpoint"):
+        checkpoint.unlink()
+    return card
+
+
+def _schedule(default: Schedule, models: Models, epochs: float | None) -> Schedule:
+    return replace(default, epochs=epochs or default.epochs, seed=models.settings.seed)
+
+
+def _train_gee(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    corpus, base = find_data(data, "empatheticdialogues"), models.settings.models.gee
+    schedule = _schedule(gee.SCHEDULE, models, epochs)
+    figures = gee.train_gee(models.store.hub_model(base), corpus, out, schedule, models.device)
+    return {
+        "base": base,
+        "data": ["EmpatheticDialogues, train (Rashkin et al. 2019; CC BY-NC 4.0)"],
+        "figures": figures,
+    }
+
+
+def _train_speaker(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.speaker, _schedule(speaker.SCHEDULE, models, epochs)
+    figures = speaker.train_speaker(models.store.hub_model(base), read_listening(), out, schedule, models.device)
+    return {"base": base, "data": [LISTENING], "figures": figures}
+
+
+def _train_focus(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.focus, _schedule(focus.SCHEDULE, models, epochs)
+    figures = focus.train_focus(models.store.hub_model(base), read_listening(), out, schedule, models.device)
+    return {"base": base, "data": [LISTENING], "figures": figures}
+
+
+def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule, examples = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs), read_risk()
+    classifier = risk.train_risk(models.store.hub_model(base), examples, read_listening(), out, schedule, models.device)
+    unseen, threshold = [example for example in examples if held_out(example.text)], models.settings.risk.threshold
+    return {
+        "base": base,
+        "data": ["dialogue/data/risk.jsonl (model-written, model-labelled)", LISTENING],
+        "figures": {"threshold": threshold, "held_out_with_rules": score_risk(classifier, unseen, threshold)},
+        "limits": "It has had no clinical review, and has never been measured on real statements of risk.",
+    }
+
+
+def _train_detector(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    from agent.paths import MFCC_CONFIG
+    from perception.opportunity import default_training as detector
+    from perception.opportunity.acted import cached_bank, face_bank, voice_bank
+
+    voices, faces = find_data(data, "ravdess"), find_data(data, "fer2013")
+    seed, base = models.settings.seed, models.settings.models.text_encoder
+    answers = _detector_answers(find_data(data, "switchboard/conversations.zip"), seed)
+
+    def material(unseen: bool) -> detector.Material:
+        origin = zlib.crc32(f"{faces.resolve()} {models.settings.models.face_embedder}".encode())
+        cache = models.settings.cache_folder / "training" / f"{origin:x}" / ("unseen" if unseen else "train")
+        archive, count = ("validation.zip", UNSEEN_FACES) if unseen else ("train.zip", TRAINING_FACES)
+        return detector.Material(
+            [answer for group, answer in answers if held_out(group) == unseen],
+            cached_bank(cache / f"voices-{seed}.npz", lambda: voice_bank(voices, MFCC_CONFIG, unseen, seed)),
+            cached_bank(cache / "faces.npz", lambda: face_bank(faces / archive, models.faces, count)),
+        )
+
+    text_base, epochs = models.store.hub_model(base), epochs or detector.EPOCHS
+    figures = detector.train_default_detector(
+        text_base, base, material(False), material(True), out, epochs, seed, models.device
+    )
+    return {
+        "base": base,
+        "data": [
+            LISTENING,
+            "Switchboard turns (Jurafsky et al. 1997; CC BY-NC-SA 3.0), model-labelled",
+            "RAVDESS speech, actors 1 to 20 (Livingstone and Russo 2018; CC BY-NC-SA 4.0)",
+            "FER2013, train (Goodfellow et al. 2013)",
+        ],
+        "figures": figures,
+        "limits": "Its fusion was trained on artificial pairs of words, acted voices and still faces. "
+        "It has not been measured on real interviews.",
+    }
+
+
+def _detector_answers(switchboard: Path, seed: int) -> list[tuple[str, LabelledAnswer]]:
+    """Each with the key that decides its side of the split: its text, or its phone call."""
+    turns = read_labelled_turns(switchboard)
+    # Nearly all real turns call for no empathy; all of them would teach that disfluent speech never does.
+    plain = random.Random(seed).sample([turn for turn in turns if turn.label == "none"], SPOKEN_NONE_TURNS)
+    spoken = plain + [turn for turn in turns if turn.label != "none"]
+    return [
+        (item.text, LabelledAnswer(item.question, item.text, item.label, item.focus)) for item in read_listening()
+    ] + [(turn.call, LabelledAnswer(None, turn.text, turn.label)) for turn in spoken]
+
+
+_TRAINERS = {
+    "detector": _train_detector,
+    "gee": _train_gee,
+    "speaker": _train_speaker,
+    "focus": _train_focus,
+    "risk": _train_risk,
+}

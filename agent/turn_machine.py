@@ -1,0 +1,134 @@
+"""Finds turns in a stream of speech probabilities. No I/O and no clock: media time comes in as a number."""
+
+from collections import deque
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from agent.settings import TurnSettings
+
+PRE_ROLL_S = 0.25
+POST_ROLL_S = 0.15
+MAX_STRETCH_S = 12.0  # Fits Whisper's short window.
+HYSTERESIS = 0.15
+CUT_SEARCH_WINDOWS = 90
+
+
+class State(Enum):
+    WAITING = auto()
+    ONSET = auto()
+    SPEAKING = auto()
+    PAUSED = auto()
+
+
+@dataclass(frozen=True)
+class TurnBegan:
+    start_s: float
+
+
+@dataclass(frozen=True)
+class StretchEnded:
+    """Speech up to a pause, ready to be transcribed while the turn goes on."""
+
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class SilenceElapsed:
+    pass
+
+
+TurnEvent = TurnBegan | StretchEnded | TurnEnded | SilenceElapsed
+
+
+class TurnMachine:
+    def __init__(self, settings: TurnSettings) -> None:
+        self._settings = settings
+        self.state = State.WAITING
+        self.now_s = 0.0
+        self.agent_speaking = False
+        self._onset_s = 0.0
+        self._turn_start_s = 0.0
+        self._stretch_start_s = 0.0
+        self._last_speech_s = 0.0
+        self._cut_until_s = 0.0
+        self._give_up_s: float | None = None
+        self._recent: deque[tuple[float, float]] = deque(maxlen=CUT_SEARCH_WINDOWS)
+
+    @property
+    def in_turn(self) -> bool:
+        return self.state in (State.SPEAKING, State.PAUSED)
+
+    def await_answer(self, patience_s: float | None) -> None:
+        """Report `SilenceElapsed` once, if no turn begins in this time. None stops waiting."""
+        self._give_up_s = None if patience_s is None else self.now_s + patience_s
+
+    def hear(self, now_s: float, probability: float) -> list[TurnEvent]:
+        """Take the window that ends at `now_s`."""
+        window_start_s, self.now_s = self.now_s, now_s
+        self._recent.append((probability, now_s))
+        threshold = self._settings.overlap_threshold if self.agent_speaking else self._settings.speech_threshold
+        if self.state in (State.ONSET, State.SPEAKING):
+            threshold = max(threshold - HYSTERESIS, threshold / 2)
+        speech = probability >= threshold
+        if speech:
+            self._last_speech_s = now_s
+        if not self.in_turn:
+            return self._before_turn(speech, window_start_s)
+        if now_s - self._turn_start_s >= self._settings.max_turn_s:
+            return self.finish()
+        return self._while_speaking() if self.state is State.SPEAKING else self._while_paused(speech, window_start_s)
+
+    def finish(self) -> list[TurnEvent]:
+        """Close the turn in hand, if there is one."""
+        if not self.in_turn:
+            return []
+        events: list[TurnEvent] = [self._cut(self._last_speech_s + POST_ROLL_S)] if self.state is State.SPEAKING else []
+        self.state = State.WAITING
+        return [*events, TurnEnded(self._turn_start_s, self._last_speech_s)]
+
+    def _before_turn(self, speech: bool, window_start_s: float) -> list[TurnEvent]:
+        if not speech:
+            self.state = State.WAITING
+            if self._give_up_s is not None and self.now_s >= self._give_up_s:
+                self._give_up_s = None
+                return [SilenceElapsed()]
+            return []
+        if self.state is State.WAITING:
+            self.state, self._onset_s = State.ONSET, window_start_s
+        if self.now_s - self._onset_s < self._settings.min_speech_s:
+            return []
+        self._turn_start_s, self._give_up_s = self._onset_s, None
+        self._open_stretch(self._onset_s)
+        return [TurnBegan(self._turn_start_s)]
+
+    def _while_speaking(self) -> list[TurnEvent]:
+        if self.now_s - self._last_speech_s >= self._settings.pause_s:
+            self.state = State.PAUSED
+            return [self._cut(self._last_speech_s + POST_ROLL_S)]
+        if self.now_s - self._stretch_start_s >= MAX_STRETCH_S and self.now_s == self._last_speech_s:
+            _, quietest_s = min(list(self._recent)[:-4] or self._recent)
+            stretch = self._cut(quietest_s)
+            self._stretch_start_s = stretch.end_s
+            return [stretch]
+        return []
+
+    def _while_paused(self, speech: bool, window_start_s: float) -> list[TurnEvent]:
+        if speech:
+            self._open_stretch(window_start_s)
+        elif self.now_s - self._last_speech_s >= self._settings.end_of_turn_s:
+            return self.finish()
+        return []
+
+    def _open_stretch(self, speech_start_s: float) -> None:
+        self.state, self._stretch_start_s = State.SPEAKING, max(speech_start_s - PRE_ROLL_S, self._cut_until_s)
+
+    def _cut(self, end_s: float) -> StretchEnded:
+        self._cut_until_s = max(min(end_s, self.now_s), self._stretch_start_s)
+        return StretchEnded(self._stretch_start_s, self._cut_until_s)

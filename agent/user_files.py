@@ -1,0 +1,80 @@
+"""Reads the files that users write, and names their mistakes."""
+
+import difflib
+import json
+import sys
+import tomllib
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from perception.recordings.decoding import decode_text
+
+Model = TypeVar("Model", bound=BaseModel)
+MAX_TOML_BYTES = 1_000_000
+MAX_JSONL_BYTES = 100_000_000
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read ({error.strerror}); check the path") from error
+    if len(data) > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes // 1_000_000} MB; give a smaller file")
+    return decode_text(data, str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_TOML_BYTES)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        if "“" in text or "”" in text:
+            remedy = 'use straight quotes (") around text'
+        elif ":\\" in text:
+            remedy = "put a Windows path in single quotes"
+        else:
+            remedy = 'write lines like key = 1.5 or key = "text"'
+        raise ValueError(f"{path} is not valid TOML: {error}; {remedy}") from error
+
+
+def read_jsonl(path: Path, model: type[Model]) -> list[Model]:
+    rows = []
+    for number, line in enumerate(read_text(path, MAX_JSONL_BYTES).split("\n"), 1):
+        if line.strip():
+            try:
+                row = json.loads(line)
+            except (json.JSONDecodeError, RecursionError) as error:
+                raise ValueError(f"{path}, line {number} is not JSON; write one object a line") from error
+            rows.append(validate(model, row, f"{path}, line {number}"))
+    return rows
+
+
+def validate(model: type[Model], data: object, source: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        # A misspelt key is also a missing one, and the spelling is the better clue.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        place = [part for part in error["loc"] if isinstance(part, int) or part.isidentifier()] or list(error["loc"])
+        key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+        if error["type"] == "extra_forbidden":
+            known = _keys_beside(model, error["loc"])
+            close = difflib.get_close_matches(str(error["loc"][-1]).lower(), known, 1)
+            problem = f"unknown key {key}; " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}")
+        elif error["type"] == "missing":
+            problem = f"{key} is missing; add it"
+        else:
+            message = error["msg"].removeprefix("Value error, ")
+            problem = f"{key or 'it'} cannot be {error['input']!r:.60}: {message[0].lower()}{message[1:]}"
+        raise ValueError(f"{source}: {problem}") from None
+
+
+def _keys_beside(model: Any, location: tuple[int | str, ...]) -> list[str]:
+    for part in location[:-1]:
+        model = get_args(model)[0] if isinstance(part, int) else model.model_fields[part].annotation
+    return list(model.model_fields)
