@@ -48,6 +48,7 @@ class Policy:
         self._empathy_run = 0
         self._silences = 0
         self._retries = 0
+        self._recorded = False
         self.question: str | None = None
         self.on_hold = False
 
@@ -61,6 +62,13 @@ class Policy:
             self._follow_ups += 1
         if prompt.kind in ("main", "follow_up"):
             self.question = prompt.lines[-1]
+
+    def follow_recording(self, question: str | None, new_topic: bool) -> None:
+        """In replay someone else asks the questions, and goes on whatever this policy would have done."""
+        self.question, self.on_hold, self._retries = question, False, 0
+        self._topic_index = 0
+        self._follow_ups = 0 if new_topic else self._follow_ups + 1
+        self._recorded = True
 
     def empathised(self) -> None:
         self._empathy_run += 1
@@ -167,6 +175,8 @@ class Policy:
         return Prompt("again", (self.question,)) if self.question else self._next_topic()
 
     def _next_topic(self) -> Prompt:
+        if self._recorded:
+            return Prompt("main", ())
         if self._topic_index + 1 == len(self._protocol.topics):
             return Prompt("closing", self._protocol.closing)
         topic = self._protocol.topics[self._topic_index + 1]

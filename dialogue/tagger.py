@@ -19,7 +19,9 @@ class WordTagger(nn.Module):
     def __init__(self, base: Path, device: str) -> None:
         super().__init__()
         self.tokenizer: Any = AutoTokenizer.from_pretrained(base, local_files_only=True)
-        self.encoder: Any = AutoModel.from_pretrained(base, local_files_only=True, use_safetensors=True)
+        # On a CPU, dropout takes a third of a short training run and gives little back.
+        no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+        self.encoder: Any = AutoModel.from_pretrained(base, local_files_only=True, use_safetensors=True, **no_dropout)
         self.normalise = nn.LayerNorm(self.encoder.config.hidden_size, elementwise_affine=False)
         self.head = nn.Linear(self.encoder.config.hidden_size, 2)
         nn.init.zeros_(self.head.weight)

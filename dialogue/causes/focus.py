@@ -13,7 +13,7 @@ from dialogue.tagger import ABSENT, WordTagger, windows
 from dialogue.training import Schedule, fit
 from dialogue.words import Span, normalise, spoken_words, word_spans
 
-SCHEDULE = Schedule(epochs=3, learning_rate=1.5e-3, batch_size=16)
+SCHEDULE = Schedule(epochs=2, learning_rate=1.5e-3, batch_size=16)
 ADAPTED_LAYERS = 12
 MAX_FOCUS_WORDS = 20
 WINDOW_WORDS = 220

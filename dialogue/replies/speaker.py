@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from transformers import DynamicCache
 
 from dialogue.language_model import LanguageModel
 from dialogue.replies.context import Context
@@ -49,7 +50,7 @@ class Speaker:
         contexts = [context, *distractors]
         reader = _Reader(self.model, [self.model.encode(item.prompt()) for item in contexts])
         prior = torch.full((len(contexts),), -math.log(len(contexts)), device=self.model.device)
-        node, tokens, log_likelihood = openings, [], 0.0
+        node, tokens, log_likelihood = openings, list[int](), 0.0
         while len(tokens) < MAX_TOKENS and not cancelled():
             choices = dict(node.children)
             if node.ends_word:
@@ -82,7 +83,7 @@ class _Reader:
 
     def __init__(self, model: LanguageModel, prompts: list[list[int]]) -> None:
         self._network = model.network
-        self._cache: Any = None
+        self._cache: Any = DynamicCache(config=model.network.config)
         # The prompts differ only from the first cause word on, so what comes before is read once.
         shared = 0
         while shared < min(map(len, prompts)) - 1 and len({prompt[shared] for prompt in prompts}) == 1:

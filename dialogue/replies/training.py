@@ -13,7 +13,7 @@ from dialogue.replies.vocabulary import allowed_words
 from dialogue.training import Schedule
 from dialogue.words import Span, word_spans, words
 
-SCHEDULE = Schedule(epochs=2, learning_rate=1.2e-3, batch_size=8)
+SCHEDULE = Schedule(epochs=1.5, learning_rate=1.2e-3, batch_size=8)
 RANK = 16
 BLURRED_FOCUS_SHARE = 0.2
 
