@@ -77,6 +77,55 @@ class Harken:
 
         run_server(self._models, host, port, Path(out), on_ready)
 
+    def replay(
+        self,
+        paths: StrPath | Sequence[StrPath],
+        out: StrPath,
+        *,
+        asr: bool = False,
+        transcript: StrPath | None = None,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        on_outcome: Callable[[dict[str, Any]], None] | None = None,
+    ) -> list[dict[str, Any]]:
+        """Replay recordings into `out/<id>/`. One that fails is an outcome with an `error`, and the rest go on."""
+        from dataclasses import asdict
+
+        from tqdm import tqdm
+
+        from perception.recordings.sources import find_sources, with_transcript
+
+        if jobs < 1:
+            raise ValueError("--jobs must be 1 or more")
+        self._settings.load_phrases()
+        sources = find_sources(_paths(paths), skip=Path(out))
+        if transcript is not None:
+            sources = [with_transcript(sources, Path(transcript))]
+        from agent.replay.batch import replay_all
+
+        outcomes = []
+        finished = replay_all(self._models, sources, Path(out), asr, jobs, scheduler)
+        for outcome in tqdm(finished, "Replaying", len(sources), unit="interview"):
+            outcomes.append(asdict(outcome))
+            if on_outcome:
+                on_outcome(outcomes[-1])
+        return outcomes
+
+    def report(self, run: StrPath, out: StrPath | None = None, *, compare: StrPath | None = None) -> Path:
+        """Write one self-contained HTML page on the logs in `run`, and return its path."""
+        from agent.records.report import write_report
+
+        return write_report(Path(run), Path(out or Path(run) / "report.html"), _optional_path(compare))
+
+    def export(
+        self, run: StrPath, out: StrPath | None = None, *, format: str = "csv", compare: StrPath | None = None
+    ) -> list[Path]:
+        """Write `csv`, `transcript`, `elan`, `praat` or `ab` files into the folder `out`, and return their paths."""
+        from agent.records.export import export
+
+        folder = Path(out or Path(run) / "exports")
+        return export(Path(run), folder, format, _optional_path(compare), self._settings.seed)
+
     def sample(self, folder: StrPath) -> Path:
         """Write a made-up, spoken interview in DAIC-WOZ's layout, and return its folder."""
         from agent.sample import write_sample
@@ -97,13 +146,23 @@ class Harken:
         """F1 from words alone, for each file of labelled answers."""
         from agent.evaluation.cases import evaluate_detector
 
-        return evaluate_detector(self._models, [Path(path) for path in cases or ()], _optional_path(data))
+        return evaluate_detector(self._models, _paths(cases or ()), _optional_path(data))
+
+    def evaluate_corpus(self, paths: StrPath | Sequence[StrPath]) -> dict[str, Any]:
+        """Audit the labels that the wizard's phrases give. No model is loaded."""
+        from agent.evaluation.corpus_audit import audit_corpus
+
+        return audit_corpus(self._settings, _paths(paths))
 
     def evaluate_risk(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
         """Catches and false alarms, for each file of labelled statements."""
         from agent.evaluation.cases import evaluate_risk
 
-        return evaluate_risk(self._models, [Path(path) for path in cases or ()])
+        return evaluate_risk(self._models, _paths(cases or ()))
+
+
+def _paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
 
 
 def _optional_path(path: StrPath | None) -> Path | None:

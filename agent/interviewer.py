@@ -83,6 +83,7 @@ class Interviewer:
         self.policy = Policy(protocol, options, settings.seed)
         self.instance = Instance()
         self.turns = 0
+        self.faults: list[str] = []
         self._unanswered = ""
         self._reflections: list[str] = []
 
@@ -178,6 +179,7 @@ class Interviewer:
         except Exception as error:
             if self._log is None:
                 raise
+            self.faults.append(f"{name} failed on turn {self.turns}: {error}")
             self._log.event("fault", stage=name, turn=self.turns, error=repr(error))
         timings_ms[name] = round(1000 * (perf_counter() - began))
 

@@ -1,13 +1,13 @@
 """Turns timestamped audio and faces into evidence as they arrive, live and in replay alike."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agent.paths import MFCC_CONFIG
 from perception.arrays import Floats
-from perception.opportunity.signals import FACE_HOLD_S, Signals, on_grid
+from perception.opportunity.signals import FACE_HOLD_S, STEPS_PER_S, Signals, on_grid
 from perception.speech import SAMPLE_RATE
 from perception.speech.acoustics import FRAMES_PER_S, MFCC_WIDTH, MfccStream
 
@@ -66,9 +66,11 @@ class Senses:
     def cut(self, start_s: float, end_s: float) -> Stretch:
         faces = [(at - start_s, face) for at, face in self._faces.copy() if start_s - FACE_HOLD_S < at < end_s]
         samples = self._audio.between(start_s, end_s)
-        # Digital silence is a muted or scrubbed microphone, and missing is not neutral.
-        frames = self._frames.between(start_s, end_s) if samples.any() else None
-        return Stretch(start_s, end_s, samples, on_grid(end_s - start_s, frames, faces))
+        signals = on_grid(end_s - start_s, self._frames.between(start_s, end_s), faces)
+        # Digital silence is a muted, masked or scrubbed microphone, and missing is not neutral.
+        step = SAMPLE_RATE // STEPS_PER_S
+        sounding = [samples[index * step : (index + 1) * step].any() for index in range(len(signals))]
+        return Stretch(start_s, end_s, samples, replace(signals, has_audio=signals.has_audio & np.array(sounding)))
 
     def close(self) -> None:
         self._mfcc.close()

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from agent.paths import CONFIG, SHIPPED_WEIGHTS
 from agent.user_files import read_toml, validate
 from dialogue.protocol import Protocol
+from perception.recordings.wizard import PhraseTable
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
@@ -93,6 +94,17 @@ class ServerSettings(_Section):
     max_interviews: Annotated[int, Field(ge=1)]
 
 
+class ReplaySettings(_Section):
+    phrases: str
+    turn_gap_s: Seconds
+    max_hours: Annotated[float, Field(gt=0, le=100)]
+    cache: bool
+
+    @property
+    def max_s(self) -> float:
+        return 3600 * self.max_hours
+
+
 class Settings(_Section):
     version: Literal[1]
     device: Literal["auto", "cpu", "cuda"]
@@ -109,13 +121,14 @@ class Settings(_Section):
     causes: CauseSettings
     reply: ReplySettings
     server: ServerSettings
+    replay: ReplaySettings
 
     @property
     def cache_folder(self) -> Path:
         return Path(self.cache or os.environ.get("HARKEN_CACHE") or user_cache_path("harken")).expanduser()
 
     def weights_file(self, name: str) -> Path:
-        path = Path(getattr(self.weights, name) or SHIPPED_WEIGHTS[name]).expanduser()
+        path = Path(getattr(self.weights, name) or SHIPPED_WEIGHTS[name])
         if not path.is_file():
             raise ValueError(f"weights.{name}: there is no file {path}; name one written by `harken train {name}`")
         return path
@@ -125,8 +138,12 @@ class Settings(_Section):
         return self.model_copy(update={"reply": reply})
 
     def load_protocol(self) -> Protocol:
-        path = Path(self.interview.protocol or CONFIG / "protocols/wellbeing.toml").expanduser()
+        path = Path(self.interview.protocol or CONFIG / "protocols/wellbeing.toml")
         return validate(Protocol, read_toml(path), str(path))
+
+    def load_phrases(self) -> PhraseTable:
+        path = Path(self.replay.phrases or CONFIG / "wizard_phrases.toml")
+        return validate(PhraseTable, read_toml(path), str(path))
 
 
 _PATH_KEYS = ("cache", "interview.protocol", "models.face_finder", "weights.", "replay.phrases")
@@ -137,15 +154,20 @@ def load_settings(config: Path | None = None, overrides: Mapping[str, object] | 
     values = read_toml(CONFIG / "default.toml")
     if config:
         for key, value in _flatten(read_toml(config)).items():
-            if isinstance(value, str) and value:
-                beside = config.parent / Path(value).expanduser()
-                if key.startswith(_PATH_KEYS) or (key.startswith("models.") and beside.exists()):
-                    value = str(beside)
-            _assign(values, key, value)
+            _assign(values, key, _anchored(key, value, config.parent))
         validate(Settings, values, str(config))
     for key, value in (overrides or {}).items():
-        _assign(values, key, str(value) if isinstance(value, Path) else value)
+        _assign(values, key, _anchored(key, str(value) if isinstance(value, Path) else value, Path()))
     return validate(Settings, values, "settings")
+
+
+def _anchored(key: str, value: object, folder: Path) -> object:
+    """Paths become absolute, so that they mean the same in a log and on a cluster's workers."""
+    if isinstance(value, str) and value:
+        path = (folder / Path(value).expanduser()).absolute()
+        if key.startswith(_PATH_KEYS) or (key.startswith("models.") and path.exists()):
+            return str(path)
+    return value
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

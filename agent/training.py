@@ -21,7 +21,7 @@ from perception.recordings.switchboard import read_labelled_turns
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
 SPOKEN_NONE_TURNS = 600
-TRAINING_FACES, UNSEEN_FACES = 1200, 200
+TRAINING_FACES, UNSEEN_FACES = 900, 200
 
 
 def train(models: Models, kind: str, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 from tqdm import tqdm
@@ -23,6 +24,28 @@ def serve(harken: Harken, arguments: Namespace) -> None:
         print(f"Harken is ready at {address}", flush=True)
 
     harken.serve(arguments.host, arguments.port, arguments.out, on_ready=announce)
+
+
+def replay(harken: Harken, arguments: Namespace) -> int:
+    def announce(outcome: dict[str, Any]) -> None:
+        tqdm.write(json.dumps(outcome), sys.stdout)
+        if outcome["error"]:
+            tqdm.write(f"harken: {outcome['interview']}: {outcome['error']}", sys.stderr)
+
+    options = {name: getattr(arguments, name) for name in ("asr", "transcript", "jobs", "scheduler")}
+    outcomes = harken.replay(arguments.paths, arguments.out, on_outcome=announce, **options)
+    failed = [outcome["interview"] for outcome in outcomes if outcome["error"]]
+    if failed and len(outcomes) > 1:
+        print(f"harken: {len(failed)} of {len(outcomes)} interviews failed: {', '.join(failed)}", file=sys.stderr)
+    return int(bool(failed))
+
+
+def report(harken: Harken, arguments: Namespace) -> None:
+    print(harken.report(arguments.folder, arguments.out, compare=arguments.compare))
+
+
+def export(harken: Harken, arguments: Namespace) -> None:
+    print(*harken.export(arguments.folder, arguments.out, format=arguments.format, compare=arguments.compare), sep="\n")
 
 
 def respond(harken: Harken, arguments: Namespace) -> None:
@@ -55,6 +78,13 @@ def train(harken: Harken, arguments: Namespace) -> None:
 def eval_detector(harken: Harken, arguments: Namespace) -> None:
     for result in harken.evaluate_detector(arguments.cases, data=arguments.data):
         _print_line(result)
+
+
+def eval_corpus(harken: Harken, arguments: Namespace) -> None:
+    from agent.evaluation.corpus_audit import describe_audit
+
+    audit = harken.evaluate_corpus(arguments.paths)
+    print(json.dumps(audit) if arguments.json else describe_audit(audit))
 
 
 def eval_risk(harken: Harken, arguments: Namespace) -> None:

@@ -24,6 +24,26 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: %(default)s)")
     serve.add_argument("--out", type=Path, default="interviews", metavar="DIR", help="for logs (default: %(default)s)")
 
+    replay = _command(commands, "replay", handlers.replay, "run recordings through the same pipeline")
+    replay.add_argument(
+        "paths", type=Path, nargs="+", metavar="PATH", help="interviews, media files, or folders of them"
+    )
+    replay.add_argument("--out", type=Path, required=True, metavar="DIR", help="for logs; the same DIR resumes a run")
+    replay.add_argument("--asr", action="store_true", help="take turns and words from the audio, not the transcript")
+    replay.add_argument("--transcript", type=Path, metavar="FILE", help="the transcript of a single media file")
+    workers = replay.add_mutually_exclusive_group()
+    workers.add_argument("--jobs", type=int, default=1, metavar="N", help="local processes (default: %(default)s)")
+    workers.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster that sees the same files")
+
+    report = _command(commands, "report", handlers.report, "write one HTML page on a folder of logs")
+    _add_runs(report)
+    report.add_argument("--out", type=Path, metavar="FILE", help="(default: DIR/report.html)")
+
+    export = _command(commands, "export", handlers.export, "write logs in other tools' formats")
+    _add_runs(export)
+    export.add_argument("--format", choices=["csv", "transcript", "elan", "praat", "ab"], default="csv")
+    export.add_argument("--out", type=Path, metavar="FOLDER", help="(default: DIR/exports)")
+
     respond = _command(commands, "respond", handlers.respond, "reply to words alone, a turn record a line")
     _add_texts(respond)
     respond.add_argument("--question", help="the question that TEXT answers")
@@ -52,6 +72,10 @@ def _add_evaluations(evaluations: Any) -> None:
     detector.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "label"}')
     _add_data(detector)
 
+    corpus = _command(evaluations, "corpus", handlers.eval_corpus, "audit a corpus's labels, with no model")
+    corpus.add_argument("paths", type=Path, nargs="+", metavar="DIR")
+    corpus.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
     risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
     risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
 
@@ -70,6 +94,11 @@ def _command(commands: Any, name: str, run: Callable[..., int | None], summary: 
 def _add_texts(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", metavar="TEXT")
     parser.add_argument("--input", type=Path, metavar="F.jsonl", help='lines of {"text", "question"?}; - is stdin')
+
+
+def _add_runs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of serve or replay, or one interview in it")
+    parser.add_argument("--compare", type=Path, metavar="DIR", help="a second run of the same recordings")
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from perception.opportunity.text import TextDesign, TextEncoder
 from perception.opportunity.word_training import LabelledAnswer, tune_words
 from perception.speech.acoustics import MFCC_KIND, MFCC_WIDTH
 
-EPOCHS = 2.0
+EPOCHS = 1.6
 TEXT_DESIGN = TextDesign(adapted_layers=6, reads_question=True)
 NONVERBAL_LIMIT = 0.7
 PAIRED_ANSWERS = 300
@@ -89,8 +89,7 @@ def _branch_figures(network: FusionNetwork, unseen: Material, branch: str, seed:
     rng = random.Random(seed)
     truths = [label for label in LABELS for _ in range(150)]
     shown = [(label, None) if branch == "voice" else (None, label) for label in truths]
-    summary, _ = network.advance(
-        network.batch([acted_signals(unseen.voices, unseen.faces, *pair, 2, rng) for pair in shown])
-    )
+    sequences = [acted_signals(unseen.voices, unseen.faces, voice, face, 2, rng) for voice, face in shown]
+    summary, _ = network.advance(network.batch(sequences))
     pushed = [LABELS[index] for index in network.signal_logits(summary).argmax(1)]
     return Confusion.of(truths, pushed).figures() | {"majority_class": round(1 / len(LABELS), 3)}

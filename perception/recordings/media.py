@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import av
 import numpy as np
@@ -12,7 +11,6 @@ from av.container import InputContainer
 from perception.arrays import Floats, Pixels
 from perception.speech import SAMPLE_RATE
 
-Source = Path | IO[bytes]
 MAX_FRAME_PIXELS = 4096 * 4096
 WORKING_WIDTH_PX = 640
 
@@ -28,7 +26,7 @@ class Downmixer:
         if frame is not None:
             frame.pts = None  # Gaps and repeats in the timestamps would upset the resampler.
         parts = [part.to_ndarray().mean(0) for part in self._resampler.resample(frame)]
-        return np.nan_to_num(np.concatenate([np.zeros(0), *parts]), posinf=0, neginf=0).astype(np.float32)
+        return np.asarray(np.nan_to_num(np.concatenate([np.zeros(0), *parts]), posinf=0, neginf=0), np.float32)
 
 
 def to_pixels(frame: av.VideoFrame) -> Pixels:
@@ -38,7 +36,7 @@ def to_pixels(frame: av.VideoFrame) -> Pixels:
     return np.asarray(np.rot90(rgb, round(frame.rotation / 90)), dtype=np.uint8)
 
 
-def audio_chunks(source: Source, name: str) -> Iterator[Floats]:
+def audio_chunks(source: Path, name: str) -> Iterator[Floats]:
     with _opened(source, name) as container:
         if not container.streams.audio:
             raise ValueError(f"{name} has no audio track; give a recording with sound")
@@ -52,7 +50,7 @@ def read_audio(path: Path) -> Floats:
     return np.concatenate(list(audio_chunks(path, str(path))))
 
 
-def video_frames(source: Source, name: str, per_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
+def video_frames(source: Path, name: str, per_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
     """About `per_s` frames a second, timed from the start of the audio."""
     with _opened(source, name) as container:
         if not container.streams.video:
@@ -69,17 +67,18 @@ def video_frames(source: Source, name: str, per_s: float) -> Iterator[tuple[floa
                 yield frame.time - origin_s, frame
 
 
-def duration_s(source: Source, name: str) -> float | None:
+def duration_s(source: Path, name: str) -> float | None:
     with _opened(source, name) as container:
         return container.duration / av.time_base if container.duration else None
 
 
 @contextmanager
-def _opened(source: Source, name: str) -> Iterator[InputContainer]:
-    target = str(source.absolute()) if isinstance(source, Path) else source
+def _opened(source: Path, name: str) -> Iterator[InputContainer]:
     try:
         # A playlist could otherwise name an address on the network.
-        with av.open(target, "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore") as container:
+        with av.open(
+            str(source.absolute()), "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+        ) as container:
             yield container
     except av.FFmpegError as error:
         raise ValueError(f"{name} cannot be read as audio or video ({error.strerror}); check the file") from error

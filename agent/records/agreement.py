@@ -1,0 +1,77 @@
+"""How a run's verdicts stand against the recorded interviewer, and against another run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from agent.records.reading import LoggedInterview
+from agent.records.turn_record import TurnRecord
+from perception.opportunity.metrics import Confusion
+from perception.recordings.exchanges import MIN_INSTANCE_S
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The last turn of an instance, with both labels."""
+
+    interview: str
+    record: TurnRecord
+    text: str  # Of the whole instance.
+    reference: str
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Agreement:
+    instances: list[Scored]
+    too_short: int
+
+    @classmethod
+    def of(cls, interviews: Sequence[LoggedInterview]) -> "Agreement":
+        instances, too_short = [], 0
+        for interview in interviews:
+            for _, group in groupby(interview.turns, lambda record: record.instance):
+                *_, last = records = list(group)
+                if not last.reference or not last.opportunity:
+                    continue
+                if sum((record.end_s or 0) - (record.start_s or 0) for record in records) < MIN_INSTANCE_S:
+                    too_short += 1
+                else:
+                    text = " ".join(record.text for record in records)
+                    instances.append(Scored(interview.id, last, text, last.reference.label, last.opportunity.label))
+        return cls(instances, too_short)
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion.of([item.reference for item in self.instances], [item.verdict for item in self.instances])
+
+    @property
+    def modalities(self) -> dict[str, int]:
+        """In how many instances each was present."""
+        counts = Counter(name for item in self.instances for name, present in item.record.modalities if present)
+        return {name: counts[name] for name in ("text", "audio", "face")}
+
+    @property
+    def disagreements(self) -> list[Scored]:
+        return [item for item in self.instances if item.reference != item.verdict]
+
+
+def paired_turns(
+    first: Sequence[LoggedInterview], second: Sequence[LoggedInterview]
+) -> Iterator[tuple[str, TurnRecord, TurnRecord]]:
+    """Turns of the same interview that cover mostly the same time. Their numbers can differ, as with --asr."""
+    others = {interview.id: interview for interview in second}
+    for interview in first:
+        unmatched = list(others[interview.id].turns) if interview.id in others else []
+        for record in interview.turns:
+            if (other := next((other for other in unmatched if _coincide(record, other)), None)) is not None:
+                unmatched.remove(other)
+                yield interview.id, record, other
+
+
+def _coincide(one: TurnRecord, other: TurnRecord) -> bool:
+    if one.start_s is None or one.end_s is None or other.start_s is None or other.end_s is None:
+        return one.turn == other.turn
+    shared_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+    return shared_s >= max(one.end_s - one.start_s, other.end_s - other.start_s) / 2

@@ -1,0 +1,85 @@
+"""`harken report`: one HTML page that needs no script and loads nothing."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from agent.records.agreement import Agreement, paired_turns
+from agent.records.log import open_private
+from agent.records.reading import LoggedInterview, read_run
+from agent.records.turn_record import TurnRecord
+from dialogue.words import WORD
+from perception.opportunity import LABELS
+from perception.recordings.exchanges import MIN_INSTANCE_S
+
+GENERATOR = '<meta name="generator" content="harken report">'
+
+
+def write_report(run: Path, out: Path, compare: Path | None) -> Path:
+    interviews = read_run(run)
+    runs = [(run.resolve().name, Agreement.of(interviews))]
+    comparison = None
+    if compare:
+        others = read_run(compare)
+        runs.append((compare.resolve().name, Agreement.of(others)))
+        comparison = _compare(interviews, others)
+    if out.exists() and GENERATOR.encode() not in out.read_bytes()[:1000]:
+        raise ValueError(f"{out} exists and is not a report; choose another --out")
+    pages = Environment(loader=PackageLoader("agent.records"), autoescape=True, undefined=StrictUndefined)
+    pages.filters |= {"marked": _marked, "clock": _clock}
+    page = pages.get_template("report.html").render(
+        interviews=interviews, runs=runs, comparison=comparison, labels=LABELS, min_instance_s=MIN_INSTANCE_S
+    )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with open_private(out, "w") as file:
+        file.write(page)
+    return out
+
+
+def _compare(first: Sequence[LoggedInterview], second: Sequence[LoggedInterview]) -> dict[str, Any]:
+    pairs = list(paired_turns(first, second))
+    if not pairs:
+        raise ValueError("the two runs have no turn in common; compare two runs of the same recordings")
+    ours, theirs = (dict(_choices(run[0].facts)) for run in (first, second))
+    return {
+        "paired": len(pairs),
+        "unpaired": sum(len(interview.turns) for interview in (*first, *second)) - 2 * len(pairs),
+        "same_verdict": sum(_outcome(one)[0] == _outcome(other)[0] for _, one, other in pairs),
+        "differences": [pair for pair in pairs if _outcome(pair[1]) != _outcome(pair[2])],
+        "settings": [
+            (key, ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)
+        ],
+    }
+
+
+def _outcome(record: TurnRecord) -> tuple[str | None, str, str | None]:
+    label = record.opportunity.label if record.opportunity else None
+    return label, record.action, record.reply.text if record.reply else None
+
+
+def _choices(facts: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    yield "words from", facts.get("replay", {}).get("words_from")
+    for name, digest in facts.get("models", {}).get("weights_sha256", {}).items():
+        yield f"{name} weights", digest[:12]
+    for section, values in facts.get("settings", {}).items():
+        if isinstance(values, dict):
+            yield from ((f"{section}.{key}", value) for key, value in values.items())
+        else:
+            yield section, values
+
+
+def _marked(record: TurnRecord) -> Iterator[tuple[str, bool]]:
+    """The turn's text in pieces, each with whether it is a cause word."""
+    causes, done = {cause.word.lower() for cause in record.causes or ()}, 0
+    for match in WORD.finditer(record.text):
+        if match[0].lower().replace("’", "'") in causes:
+            yield record.text[done : match.start()], False
+            yield match[0], True
+            done = match.end()
+    yield record.text[done:], False
+
+
+def _clock(seconds: float | None) -> str:
+    return "" if seconds is None else f"{int(seconds // 60)}:{int(seconds % 60):02}"

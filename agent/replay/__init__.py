@@ -1,0 +1,1 @@
+"""Recorded interviews through the same pipeline."""

@@ -1,0 +1,68 @@
+"""Keeps what was heard and seen in a recording, keyed by its content and the settings that shaped it."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from agent.interviewer import Turn
+from agent.records.log import write_json
+from perception.opportunity.signals import Signals, join
+from perception.recordings.transcripts import Utterance
+
+FORMAT_VERSION = 1
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(json.dumps([FORMAT_VERSION, *parts], sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Perceived:
+    """The signals stay on disk, a file a turn, so that memory does not grow with the interview."""
+
+    folder: Path
+    turns: list[Utterance]
+    notes: list[str]
+
+    def signals(self, index: int) -> list[Signals]:
+        path = self.folder / f"{index}.npz"
+        if not path.exists():
+            return []
+        with np.load(path) as arrays:
+            return [Signals(**arrays)]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Perceived | None":
+        """None if the entry is absent or not whole."""
+        try:
+            index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
+            if all((folder / name).stat().st_size == size for name, size in index["files"].items()):
+                return cls(folder, [Utterance(**turn) for turn in index["turns"]], index["notes"])
+        except (OSError, ValueError, KeyError):
+            pass
+        return None
+
+    @classmethod
+    def store(cls, folder: Path, turns: Iterable[Turn], notes: list[str]) -> "Perceived":
+        """`notes` is read once `turns` is exhausted."""
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            partial, spoken = Path(scratch) / "entry", list[Utterance]()
+            partial.mkdir(mode=0o700)
+            for turn in turns:
+                if turn.signals:
+                    np.savez(partial / f"{len(spoken)}.npz", **vars(join(turn.signals)))
+                spoken.append(Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text))
+            files = {path.name: path.stat().st_size for path in partial.iterdir()}
+            index = {"format": FORMAT_VERSION, "turns": list(map(asdict, spoken)), "notes": notes, "files": files}
+            write_json(partial / "index.json", index)
+            if cls.load(folder) is None:  # Another process may have stored the same content meanwhile.
+                shutil.rmtree(folder, ignore_errors=True)
+                partial.rename(folder)
+        return cls(folder, spoken, list(notes))

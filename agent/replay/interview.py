@@ -1,0 +1,113 @@
+"""Replays one interview. The recording leads: the policy's actions are logged and not enacted."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from tqdm import tqdm
+
+from agent.interviewer import Interviewer, Turn, interview_facts
+from agent.models import Models
+from agent.records.log import InterviewLog
+from agent.records.reading import read_facts
+from agent.records.turn_record import Reference
+from agent.replay.evidence import Evidence, open_source
+from agent.replay.feature_cache import fingerprint
+from perception.recordings.sources import Source
+
+COMPLETED = "completed"
+# Settings that cannot change a decision.
+_INCIDENTAL = {"cache": True, "threads": True, "weights": True, "server": True, "replay": {"cache", "max_hours"}}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    interview: str
+    status: Literal["replayed", "already done", "failed"]
+    turns: int | None = None
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+def replay_interview(models: Models, source: Source, out: Path, asr: bool, progress: bool = False) -> Outcome:
+    """One interview's failure is an outcome, so that the rest of a corpus goes on."""
+    try:
+        return _replay(models, source, out / source.id, asr, progress)
+    except (ValueError, OSError) as error:
+        return Outcome(source.id, "failed", error=str(error))
+    except Exception as error:
+        return Outcome(source.id, "failed", error=f"an unexpected fault: {error!r}")
+
+
+def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: bool) -> Outcome:
+    settings = models.settings
+    protocol = settings.load_protocol()
+    face_kind = models.detector.declaration.face_kind if settings.face.enabled else None
+    with open_source(models, source, face_kind, asr) as opened:
+        facts = interview_facts("replay", settings, protocol, models)
+        deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)  # type: ignore[arg-type]
+        run = fingerprint(opened.key, deciding, facts["protocol"], facts["models"])
+        if finished := _make_room(folder, run, source):
+            return finished
+        evidence = opened.evidence(progress)
+        notes = list(evidence.perceived.notes)
+        if source.id in models.detector.declaration.interviews:
+            notes.append("the detector was trained on this interview, so its verdicts here flatter it")
+        facts["replay"] = {
+            "fingerprint": run,
+            "sources": [str(path) for path in source.paths],
+            "words_from": evidence.words_from,
+            "interviewer_masked": evidence.interviewer_masked,
+            "turns": len(evidence.exchanges),
+            "notes": notes,
+        }
+        log, how = InterviewLog(folder, facts), "cut short"
+        try:
+            interviewer = Interviewer(models, settings, protocol, log)
+            _decide_all(interviewer, evidence, log, progress)
+            how = "completed with faults" if interviewer.faults else COMPLETED
+        finally:
+            log.close(how)
+    if interviewer.faults:
+        return Outcome(source.id, "failed", len(evidence.exchanges), notes, interviewer.faults[0])
+    return Outcome(source.id, "replayed", len(evidence.exchanges), notes)
+
+
+def _decide_all(interviewer: Interviewer, evidence: Evidence, log: InterviewLog, progress: bool) -> None:
+    exchanges = tqdm(evidence.exchanges, "Deciding", unit="turn", leave=False, disable=not progress or None)
+    for index, exchange in enumerate(exchanges):
+        spoken = exchange.turn
+        log.event("words", start_s=round(spoken.start_s, 3), end_s=round(spoken.end_s, 3), text=spoken.text)
+        interviewer.policy.follow_recording(exchange.question, new_topic=not interviewer.instance.text)
+        decision = interviewer.decide(
+            Turn(spoken.text, spoken.start_s, spoken.end_s, evidence.perceived.signals(index))
+        )
+        interviewer.adopt(decision, interviewer.reflect(decision))
+        if decision.move.empathy:
+            interviewer.policy.empathised()
+        if exchange.label:
+            decision.record.reference = Reference.model_validate({"label": exchange.label, "text": exchange.response})
+        log.settle(decision.record)
+        interviewer.agent_spoke()
+        if exchange.ends_instance:
+            interviewer.new_instance()
+
+
+def _make_room(folder: Path, run: str, source: Source) -> Outcome | None:
+    """Keep a finished run of the same kind, clear an unfinished replay, and refuse to touch anything else."""
+    if not folder.exists():
+        return None
+    if {path.name for path in folder.iterdir()} <= {"interview.partial"}:
+        shutil.rmtree(folder)
+        return None
+    facts = read_facts(folder) if (folder / "interview.json").exists() else {}
+    earlier = facts.get("replay")
+    is_input = source.own_log is not None and folder.samefile(source.own_log)
+    if earlier and not is_input:
+        if (facts["ended"] or {}).get("how") != COMPLETED:
+            shutil.rmtree(folder)
+            return None
+        if earlier["fingerprint"] == run:
+            return Outcome(source.id, "already done", earlier["turns"], earlier["notes"])
+    raise ValueError(f"{folder} holds something other than this run of this recording; choose another --out")
