@@ -1,0 +1,76 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.settings import load_settings
+from agent.turn_machine import MAX_STRETCH_S, SilenceElapsed, StretchEnded, TurnBegan, TurnEnded, TurnMachine
+
+TURNS = load_settings().turns
+WINDOW_S = 0.032
+
+
+def hear(machine, *script):
+    """`script` is (seconds, speech probability) pairs."""
+    return [
+        event
+        for seconds, probability in script
+        for _ in range(round(seconds / WINDOW_S))
+        for event in machine.hear(machine.now_s + WINDOW_S, probability)
+    ]
+
+
+def kinds(events):
+    return [type(event) for event in events]
+
+
+def test_a_pause_ends_a_stretch_and_a_silence_ends_the_turn():
+    events = hear(TurnMachine(TURNS), (1, 0), (2, 1), (0.6, 0), (1, 1), (2, 0))
+    assert kinds(events) == [TurnBegan, StretchEnded, StretchEnded, TurnEnded]
+    assert events[1].start_s < events[0].start_s  # Pre-roll.
+    assert (events[-1].start_s, events[-1].end_s) == pytest.approx((1, 4.6), abs=0.07)
+
+
+def test_a_short_yes_is_a_turn_and_a_click_is_not():
+    assert TurnEnded in kinds(hear(TurnMachine(TURNS), (0.2, 0.5), (2, 0)))
+    assert hear(TurnMachine(TURNS), (0.06, 1), (2, 0)) == []
+
+
+def test_faint_sound_opens_no_turn_while_the_agent_speaks():
+    machine = TurnMachine(TURNS)
+    machine.agent_speaking = True
+    assert hear(machine, (2, 0.6)) == []
+    assert kinds(hear(machine, (0.5, 0.9))) == [TurnBegan]
+
+
+def test_silence_is_reported_once_and_speech_cancels_it():
+    machine = TurnMachine(TURNS)
+    machine.await_answer(5)
+    assert kinds(hear(machine, (20, 0))) == [SilenceElapsed]
+    machine.await_answer(5)
+    assert SilenceElapsed not in kinds(hear(machine, (4, 0), (3, 1), (20, 0)))
+
+
+def test_unbroken_speech_is_cut_where_it_is_quietest_and_none_is_lost():
+    events = hear(TurnMachine(TURNS), (10.5, 1), (0.1, 0.3), (20, 1), (2, 0))
+    stretches = [event for event in events if isinstance(event, StretchEnded)]
+    assert stretches[0].end_s == pytest.approx(10.55, abs=0.1)
+    assert all(one.end_s == other.start_s for one, other in pairwise(stretches))
+    assert stretches[-1].end_s >= 30.6
+
+
+def test_a_turn_has_a_longest_length():
+    assert TurnEnded in kinds(hear(TurnMachine(TURNS), (TURNS.max_turn_s + 1, 1)))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.floats(0.03, 15), st.floats(0, 1)), max_size=12))
+def test_any_sound_gives_ordered_bounded_stretches_and_every_turn_ends(script):
+    machine = TurnMachine(TURNS)
+    events = hear(machine, *script, (2, 0))
+    stretches = [event for event in events if isinstance(event, StretchEnded)]
+    assert all(0 <= item.end_s - item.start_s <= MAX_STRETCH_S + 0.5 for item in stretches)
+    assert all(one.end_s <= other.start_s for one, other in pairwise(stretches))
+    assert kinds(events).count(TurnBegan) == kinds(events).count(TurnEnded)
+    assert not machine.in_turn

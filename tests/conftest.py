@@ -1,0 +1,59 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from agent import Harken
+from agent.settings import load_settings
+
+
+@pytest.fixture(scope="session")
+def harken():
+    """The real models, loaded once. Replay's features stay out of the user's cache."""
+    return Harken(overrides={"replay.cache": False})
+
+
+@pytest.fixture(scope="session")
+def models(harken):
+    return harken._models
+
+
+@pytest.fixture(scope="session")
+def settings():
+    return load_settings()
+
+
+@pytest.fixture(scope="session")
+def protocol(settings):
+    return settings.load_protocol()
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("HARKEN_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not here: set HARKEN_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def speak(models):
+    """A participant's voice, as 16 kHz samples."""
+    from agent.sample import PARTICIPANT_VOICE, spoken
+    from agent.voice import Voice
+
+    voice = Voice(models.store.voice(PARTICIPANT_VOICE), "cpu", 2)
+    return lambda text: spoken(voice, text)
+
+
+@pytest.fixture(scope="session")
+def sample(harken, tmp_path_factory):
+    return harken.sample(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture(scope="session")
+def sample_run(harken, sample, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    (outcome,) = harken.replay(sample, out)
+    assert outcome["error"] is None
+    return out

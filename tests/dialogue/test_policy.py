@@ -1,0 +1,104 @@
+import pytest
+
+from dialogue.empathy import EmpathyOptions, Opportunity
+from dialogue.intents import intent_of, is_echo
+from dialogue.policy import Policy, PolicyOptions
+
+LONG = "this answer has quite enough words in it"
+
+
+def seen(label, negative=None, positive=None):
+    negative = negative or (0.95 if label == "negative" else 0.02)
+    positive = positive or (0.95 if label == "positive" else 0.02)
+    return Opportunity(label, {"negative": negative, "positive": positive, "none": 1 - negative - positive}, 0.5)
+
+
+@pytest.fixture
+def policy(protocol):
+    policy = Policy(protocol, PolicyOptions(EmpathyOptions(2, 0.85), 1, 6, 3), seed=0)
+    policy.asked(policy.begin().prompt)
+    return policy
+
+
+def answer(policy, text, opportunity, risk=None):
+    move = policy.answer(text, text, opportunity, risk)
+    if move.empathy:
+        policy.empathised()
+    if move.prompt:
+        policy.asked(move.prompt)
+    return move
+
+
+def test_it_says_at_the_start_what_it_is(protocol):
+    assert "software" in protocol.opening[0]
+    assert "clinician" in protocol.opening[0]
+
+
+def test_a_short_answer_gets_one_follow_up(policy):
+    assert [answer(policy, "fine", seen("none")).action for _ in range(2)] == ["follow_up", "next_question"]
+
+
+def test_a_reply_asks_something_once_a_topic(policy):
+    assert [answer(policy, LONG, seen("negative")).prompt.kind for _ in range(2)] == ["follow_up", "main"]
+
+
+def test_it_does_not_empathise_on_every_turn_but_is_never_brisk(policy, protocol):
+    moves = [answer(policy, LONG, seen("negative")) for _ in range(4)]
+    assert [move.action for move in moves] == ["empathize", "empathize", "next_question", "empathize"]
+    assert moves[2].remarks[0] in protocol.lead_ins.neutral
+
+
+def test_a_death_is_never_passed_over(policy):
+    assert {answer(policy, "my son died", seen("negative")).action for _ in range(4)} == {"empathize"}
+
+
+def test_a_death_that_the_detector_missed_gets_no_okay(policy, protocol):
+    assert answer(policy, "she passed away", seen("none")).remarks[0] in protocol.lead_ins.neutral
+
+
+def test_doubtful_polarity_gets_a_neutral_lead_in_alone(policy, protocol):
+    empathy = answer(policy, LONG, seen("positive", negative=0.3, positive=0.65)).empathy
+    assert empathy.lead_in in protocol.lead_ins.neutral
+    assert not empathy.reflect
+
+
+@pytest.mark.parametrize("loss", ["after my mom died", "since we lost our son", "and dad passed in May"])
+def test_good_news_beside_a_loss_gets_a_neutral_lead_in(policy, protocol, loss):
+    assert answer(policy, f"I graduated {loss}", seen("positive")).empathy.lead_in in protocol.lead_ins.neutral
+
+
+@pytest.mark.parametrize("text", ["my son passed his exam", "I was scared to death but it's benign"])
+def test_good_news_that_only_sounds_like_a_loss_is_welcomed(policy, protocol, text):
+    assert answer(policy, text, seen("positive")).empathy.lead_in in protocol.lead_ins.positive
+
+
+def test_the_crisis_hold_lasts_until_they_choose(policy, protocol):
+    move = answer(policy, LONG, seen("positive"), risk="a rule")
+    assert (move.action, move.remarks, move.prompt, move.empathy) == ("crisis", protocol.crisis.script, None, None)
+    for text in ("I can't go on", "I want to end it", "make it stop", "yes", ""):
+        assert answer(policy, text, seen("negative")).action == "crisis"
+    assert answer(policy, "Let's continue, please.", seen("none")).action == "next_question"
+    assert not policy.on_hold
+
+
+def test_a_request_to_skip_gets_no_follow_up(policy):
+    assert answer(policy, "I'd rather not say.", seen("none")).action == "next_question"
+
+
+@pytest.mark.parametrize(
+    ("text", "intent"),
+    [
+        ("Sorry, could you repeat that?", "repeat"),
+        ("Um, skip this one.", "skip"),
+        ("I want to stop.", "stop"),
+        ("I want to stop drinking.", None),
+        ("I skip breakfast.", None),
+    ],
+)
+def test_intents_are_whole_utterances(text, intent):
+    assert intent_of(text) == intent
+
+
+def test_an_answer_that_borrows_words_is_no_echo():
+    assert is_echo("have you been sleeping", "How have you been sleeping?")
+    assert not is_echo("I have been sleeping badly", "How have you been sleeping?")

@@ -1,0 +1,71 @@
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from dialogue import training
+from dialogue.adapters import add_lora, merge_adapter, save_adapter
+from dialogue.examples import DATA, read_listening, read_risk
+from dialogue.training import Schedule, fit
+from dialogue.words import plain
+from tests.support import read_lines
+
+SCHEDULE = Schedule(epochs=6, learning_rate=0.05, batch_size=4)
+POINTS = [index / 16 for index in range(16)]
+
+
+def base_model(width=4):
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Linear(width, 4), nn.Dropout(0.1))
+
+
+def train(checkpoint, fail_after=None, points=POINTS):
+    model, losses = base_model(), []
+    add_lora(model, 2, ["0"])
+
+    def loss_of(batch):
+        if len(losses) == fail_after:
+            raise KeyboardInterrupt
+        inputs = torch.tensor(batch)[:, None].expand(-1, 4)
+        losses.append((model(inputs) - 3 * inputs).square().mean())
+        return losses[-1]
+
+    fit(model, points, lambda point: 1, loss_of, SCHEDULE, checkpoint)
+    return model, losses
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", -1)
+    whole, losses = train(tmp_path / "whole")
+    assert sum(losses[-4:]) < sum(losses[:4]) / 2
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "parts", fail_after=9)
+    resumed, rest = train(tmp_path / "parts")
+    assert len(rest) == len(losses) - 9
+    assert_close(resumed.state_dict(), whole.state_dict())
+    with pytest.raises(ValueError, match="other data"):
+        train(tmp_path / "parts", points=POINTS[1:])
+
+
+def test_a_merged_adapter_is_the_trained_model(tmp_path):
+    trained, _ = train(tmp_path / "checkpoint")
+    save_adapter(trained, tmp_path / "a.safetensors")
+    merged = base_model().eval()
+    merge_adapter(merged, tmp_path / "a.safetensors")
+    assert_close(merged(torch.eye(4)), trained(torch.eye(4)), atol=5e-3, rtol=0)
+    with pytest.raises(ValueError, match="another base model"):
+        merge_adapter(base_model(width=5), tmp_path / "a.safetensors")
+
+
+def test_the_listening_examples_are_whole():
+    examples = read_listening()
+    assert len(examples) >= 3000
+    for example in examples:
+        assert (example.label == "none") == (not example.reply) == (not example.focus)
+        assert example.focus in example.text
+
+
+def test_no_case_is_a_training_example():
+    trained = {plain(example.text) for example in [*read_listening(), *read_risk()]}
+    cases = {plain(case["text"]) for path in (DATA / "cases").glob("*.jsonl") for case in read_lines(path)}
+    assert not {text for text in cases & trained if len(text.split()) > 2}  # A bare "yes" belongs to everyone.

@@ -1,0 +1,68 @@
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from agent.paths import MFCC_CONFIG
+from agent.senses import Senses
+from perception.recordings.media import read_audio
+from perception.speech.acoustics import MfccStream, mfcc_of
+from perception.speech.activity import VoiceActivity
+from tests.support import RATE, quiet, read_lines
+
+
+@pytest.fixture(scope="module")
+def speech(speak):
+    return np.concatenate([quiet(1), speak("My brother lives in a small house by the river."), quiet(1)])
+
+
+@pytest.mark.parametrize("size", [97, 320, 5000])
+def test_streamed_mfccs_equal_the_whole_files(speech, size):
+    stream = MfccStream(MFCC_CONFIG)
+    parts = [stream.push(speech[start : start + size]) for start in range(0, len(speech), size)]
+    last = stream.close()
+    whole = mfcc_of(speech, MFCC_CONFIG)
+    assert whole.shape == ((len(speech) - 400) // 160 + 1, 39)
+    assert len(last) <= 4  # Everything else came out while the audio was still arriving.
+    np.testing.assert_array_equal(np.concatenate([*parts, last]), whole)
+
+
+def test_overloaded_audio_is_clipped_and_any_folder_name_works(speech, tmp_path):
+    config = shutil.copy(MFCC_CONFIG, tmp_path / "größe.conf")
+    np.testing.assert_array_equal(mfcc_of(9 * speech, config), mfcc_of(np.clip(9 * speech, -1, 1), MFCC_CONFIG))
+
+
+def test_a_stretch_holds_its_own_frames_long_into_a_stream(speech):
+    audio = np.concatenate([quiet(60), speech])
+    with closing(Senses()) as senses:
+        for start in range(0, len(audio), 7000):
+            senses.push_audio(audio[start : start + 7000])
+        stretch = senses.cut(61, 63)
+    np.testing.assert_array_equal(stretch.samples, audio[61 * RATE : 63 * RATE])
+    np.testing.assert_array_equal(stretch.signals.audio.reshape(-1, 39), mfcc_of(audio, MFCC_CONFIG)[6100:6300])
+
+
+def test_streamed_voice_activity_equals_the_whole_files(speech):
+    whole, activity = VoiceActivity().push(speech), VoiceActivity()
+    assert [
+        item for start in range(0, len(speech), 320) for item in activity.push(speech[start : start + 320])
+    ] == whole
+    assert max(chance for time_s, chance in whole if time_s < 0.9) < 0.3
+    assert min(chance for time_s, chance in whole if 1.5 < time_s < 2) > 0.6
+
+
+@pytest.mark.parametrize("level", [0, 0.05])
+def test_no_words_are_made_of_silence_or_noise(models, level):
+    assert models.transcriber.transcribe(quiet(2, level)) == ""
+
+
+@pytest.mark.data
+def test_real_speech_is_transcribed(models, data):
+    from difflib import SequenceMatcher
+
+    from dialogue.words import words
+
+    for clip in read_lines(data / "speech/transcripts.jsonl")[:3]:
+        heard = models.transcriber.transcribe(read_audio(data / "speech" / clip["file"]))
+        assert SequenceMatcher(None, words(heard), words(clip["text"])).ratio() > 0.7, heard

@@ -1,0 +1,98 @@
+"""Made-up recordings, and stand-ins for the models where a test is about something else."""
+
+import json
+from types import SimpleNamespace
+
+import av
+import numpy as np
+from skimage.data import astronaut
+
+from agent.settings import load_settings
+from dialogue.causes.ranking import Cause
+from dialogue.replies.composer import Reflection
+from perception.face.embedding import FACE_KIND
+from perception.opportunity.detector import Trace, Verdict
+
+RATE = 16_000
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def quiet(seconds, level=3e-4):
+    return np.random.default_rng(0).normal(0, level, int(seconds * RATE)).astype(np.float32)
+
+
+def portrait():
+    return np.ascontiguousarray(astronaut()[:240, 64:384])
+
+
+def write_video(path, audio=None, seconds=1.0):
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("wrapped_avframe" if path.suffix == ".y4m" else "mpeg4", rate=10)
+        video.width, video.height, video.pix_fmt, video.bit_rate = 320, 240, "yuv420p", 800_000
+        sound = None if audio is None else container.add_stream("aac", rate=RATE, layout="mono")
+        for _ in range(int(10 * (seconds if audio is None else len(audio) / RATE))):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(portrait(), "rgb24")))
+        container.mux(video.encode())
+        if sound:
+            frame = av.AudioFrame.from_ndarray(audio[None], "fltp", "mono")
+            frame.sample_rate = RATE
+            container.mux([*sound.encode(frame), *sound.encode()])
+
+
+def transcript_of(rows):
+    lines = ["start_time\tstop_time\tspeaker\tvalue", *("\t".join(map(str, row)) for row in rows), ""]
+    return "\r\n".join(lines)
+
+
+def dialogue(*lines, start_s=1):
+    """Rows of two seconds each. A line that begins with "E:" is the interviewer's."""
+    return [
+        (start_s + 3 * at, start_s + 3 * at + 2, *(("Ellie", line[3:]) if line[:2] == "E:" else ("Participant", line)))
+        for at, line in enumerate(lines)
+    ]
+
+
+class WordListDetector:
+    """Negative on "lost" and positive on "won". It keeps what it was shown."""
+
+    def __init__(self, face_kind=FACE_KIND):
+        self.declaration = SimpleNamespace(face_kind=face_kind, interviews=())
+        self.signals, self.judged = [], []
+
+    def advance(self, trace, signals):
+        self.signals.append(signals)
+        return Trace(
+            has_audio=trace.has_audio or bool(signals.has_audio.any()),
+            has_face=trace.has_face or bool(signals.has_face.any()),
+        )
+
+    def judge(self, question, text, trace):
+        self.judged.append((question, text))
+        label = "negative" if "lost" in text else "positive" if "won" in text else "none"
+        chances = {name: 0.96 if name == label else 0.02 for name in ("negative", "positive", "none")}
+        return Verdict(chances, chances, {"text": bool(text), "audio": trace.has_audio, "face": trace.has_face})
+
+
+class EchoComposer:
+    def __init__(self):
+        self.texts = []
+
+    def compose(self, question, text, polarity, options, seed, earlier, cancelled):
+        self.texts.append(text)
+        word = text.split()[-1].strip(".")
+        return Reflection(text, "sad", [Cause(word, 0.9, 0)], ["other words"], f"That is about the {word}.")
+
+
+def stand_in_models(overrides=None, face_kind=FACE_KIND):
+    return SimpleNamespace(
+        settings=load_settings(None, {"replay.cache": False} | (overrides or {})),
+        detector=WordListDetector(face_kind),
+        risk=SimpleNamespace(probability=lambda question, text: 0.0),
+        composer=EchoComposer(),
+        threshold=0.5,
+        provenance={"weights_sha256": {}},
+        threads=1,
+    )
