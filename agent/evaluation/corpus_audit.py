@@ -39,10 +39,10 @@ def audit_corpus(settings: Settings, paths: Sequence[Path]) -> dict[str, Any]:
             excluded[source.id] = "no interviewer lines, so no labels"
             continue
         notes[source.id] = recording.notes
-        unmatched.update(line.text.lower() for line in lines if not wizard.read(line.text).kinds)
-        turns = group_turns(recording.transcript.participant, lines, wizard, settings.replay.turn_gap_s)
+        unmatched.update(line.text.lower() for line in lines if wizard.read(line.text).is_unmatched)
+        turns = group_turns(recording.transcript, wizard, settings.replay.turn_gap_s)
         before = labels.total()
-        for instance in group_instances(place_turns([as_one(rows) for rows in turns], lines, wizard)):
+        for instance in group_instances(place_turns([as_one(rows) for rows in turns], recording.transcript, wizard)):
             if instance[-1].label is None:
                 dropped["no response"] += 1
             elif spoken_s(instance) < MIN_INSTANCE_S:

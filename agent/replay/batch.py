@@ -4,6 +4,7 @@ import multiprocessing
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
 from pathlib import Path
 
@@ -34,12 +35,29 @@ def replay_all(
 
 def _in_processes(settings: Settings, sources: Sequence[Source], out: Path, asr: bool, jobs: int) -> Iterator[Outcome]:
     shared = settings.model_copy(update={"threads": settings.threads or max(1, usable_cores() // jobs)})
+    remaining = list(sources)
+    while remaining:
+        broken = []
+        for source, future in _run_pool(shared, remaining, out, asr, jobs):
+            if isinstance(future.exception(), BrokenProcessPool):
+                broken.append(source)
+            else:
+                yield _outcome_of(future, source)
+        # A worker that dies fails all that was pending. Those that were running are tried alone, to find the cause.
+        broken.sort(key=remaining.index)
+        for suspect in broken[:jobs]:
+            yield from (_outcome_of(future, suspect) for _, future in _run_pool(shared, [suspect], out, asr, 1))
+        remaining = broken[jobs:]
+
+
+def _run_pool(
+    settings: Settings, sources: Sequence[Source], out: Path, asr: bool, jobs: int
+) -> Iterator[tuple[Source, "Future[Outcome]"]]:
     # A fork would copy torch's threads in the middle of their work.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
     try:
-        futures = {pool.submit(_replay_there, shared, source, out, asr): source for source in sources}
-        for future in as_completed(futures):
-            yield _outcome_of(future, futures[future])
+        futures = {pool.submit(_replay_there, settings, source, out, asr): source for source in sources}
+        yield from ((futures[future], future) for future in as_completed(futures))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -73,7 +73,7 @@ class OpenedSource:
             turns = tqdm(self._perceive(wizard), "Listening", unit="turn", leave=False, disable=not progress or None)
             perceived = Perceived.store(folder, turns, recording.notes)
         return Evidence(
-            place_turns(perceived.turns, recording.interviewer, wizard),
+            place_turns(perceived.turns, recording.transcript, wizard),
             perceived,
             "asr" if self._asr else "transcript",
             any(line.text for line in recording.interviewer),
@@ -84,7 +84,7 @@ class OpenedSource:
         if self._asr or transcript is None:
             return playback.recognised_turns(wizard)
         gap_s = self._models.settings.replay.turn_gap_s
-        return playback.transcribed_turns(group_turns(transcript.participant, transcript.interviewer, wizard, gap_s))
+        return playback.transcribed_turns(group_turns(transcript, wizard, gap_s))
 
 
 @contextmanager
@@ -94,7 +94,8 @@ def open_source(models: Models, source: Source, face_kind: str | None, asr: bool
 
 
 def _from_own_log(folder: Path, scratch: Path) -> Evidence:
-    records = read_interview(folder).turns
+    logged = read_interview(folder)
+    records = logged.turns
     exchanges = [
         Exchange(
             Utterance(record.start_s or 0.0, record.end_s or 0.0, record.text),
@@ -104,5 +105,6 @@ def _from_own_log(folder: Path, scratch: Path) -> Evidence:
         )
         for record, following in zip(records, [*records[1:], None], strict=False)
     ]
-    notes = ["a log holds no media, so voice and face are missing"]
-    return Evidence(exchanges, Perceived(scratch, [exchange.turn for exchange in exchanges], notes), "log", True)
+    notes = [*logged.notes, "a log holds no media, so voice and face are missing"]
+    masked = logged.facts.get("replay", {}).get("interviewer_masked", True)
+    return Evidence(exchanges, Perceived(scratch, [exchange.turn for exchange in exchanges], notes), "log", masked)

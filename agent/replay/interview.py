@@ -17,6 +17,7 @@ from agent.replay.feature_cache import fingerprint
 from perception.recordings.sources import Source
 
 COMPLETED = "completed"
+_LOG_FILES = {"interview.json", "interview.partial", "events.jsonl", "turns.jsonl"}
 # Settings that cannot change a decision.
 _INCIDENTAL = {"cache": True, "threads": True, "weights": True, "server": True, "replay": {"cache", "max_hours"}}
 
@@ -43,8 +44,7 @@ def replay_interview(models: Models, source: Source, out: Path, asr: bool, progr
 def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: bool) -> Outcome:
     settings = models.settings
     protocol = settings.load_protocol()
-    face_kind = models.detector.declaration.face_kind if settings.face.enabled else None
-    with open_source(models, source, face_kind, asr) as opened:
+    with open_source(models, source, models.face_kind, asr) as opened:
         facts = interview_facts("replay", settings, protocol, models)
         deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)  # type: ignore[arg-type]
         run = fingerprint(opened.key, deciding, facts["protocol"], facts["models"])
@@ -89,7 +89,6 @@ def _decide_all(interviewer: Interviewer, evidence: Evidence, log: InterviewLog,
         if exchange.label:
             decision.record.reference = Reference.model_validate({"label": exchange.label, "text": exchange.response})
         log.settle(decision.record)
-        interviewer.agent_spoke()
         if exchange.ends_instance:
             interviewer.new_instance()
 
@@ -98,16 +97,14 @@ def _make_room(folder: Path, run: str, source: Source) -> Outcome | None:
     """Keep a finished run of the same kind, clear an unfinished replay, and refuse to touch anything else."""
     if not folder.exists():
         return None
-    if {path.name for path in folder.iterdir()} <= {"interview.partial"}:
+    names = {path.name for path in folder.iterdir()}
+    facts = read_facts(folder) if "interview.json" in names else {}
+    earlier = facts.get("replay", {})
+    finished = (facts.get("ended") or {}).get("how") == COMPLETED
+    if finished and earlier.get("fingerprint") == run:
+        return Outcome(source.id, "already done", earlier["turns"], earlier["notes"])
+    same = earlier.get("fingerprint") == run or earlier.get("sources") == [str(path) for path in source.paths]
+    if names <= {"interview.partial"} or (same and not finished and names <= _LOG_FILES):
         shutil.rmtree(folder)
         return None
-    facts = read_facts(folder) if (folder / "interview.json").exists() else {}
-    earlier = facts.get("replay")
-    is_input = source.own_log is not None and folder.samefile(source.own_log)
-    if earlier and not is_input:
-        if (facts["ended"] or {}).get("how") != COMPLETED:
-            shutil.rmtree(folder)
-            return None
-        if earlier["fingerprint"] == run:
-            return Outcome(source.id, "already done", earlier["turns"], earlier["notes"])
     raise ValueError(f"{folder} holds something other than this run of this recording; choose another --out")

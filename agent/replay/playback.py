@@ -17,7 +17,7 @@ from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import Signals
 from perception.recordings.exchanges import as_one
 from perception.recordings.face_features import ROLES_BY_KIND, Faces, read_faces
-from perception.recordings.media import to_pixels, video_frames
+from perception.recordings.media import has_video, to_pixels, video_frames
 from perception.recordings.recording import Recording
 from perception.recordings.soundtrack import Soundtrack
 from perception.recordings.transcripts import Utterance
@@ -111,10 +111,12 @@ class Playback:
 
     def _faces(self) -> Faces:
         files, kind = self._recording.files, self._face_kind
+        # Loaded first, so that a model that fails to load is not cached as a recording without a face.
+        reader = self._models.faces if kind == FACE_KIND and "video" in files and has_video(*files["video"]) else None
         try:
-            if kind == FACE_KIND and "video" in files:
+            if reader:
                 for time_s, frame in video_frames(*files["video"], self._models.settings.face.per_second):
-                    if (face := self._models.faces.read(to_pixels(frame))) is not None:
+                    if (face := reader.read(to_pixels(frame))) is not None:
                         yield time_s, face
             elif kind in ROLES_BY_KIND and files.keys() >= set(ROLES_BY_KIND[kind]):
                 yield from read_faces(kind, files)

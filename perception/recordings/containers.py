@@ -18,7 +18,7 @@ MAX_TAR_BYTES = 32_000_000_000  # All of it has to be read through, wanted or no
 # A file's role, by what follows the interview's number in its name, and the most bytes it may have.
 ROLES = {
     "transcript": (r"transcript\.(csv|tsv|txt)", 20_000_000),
-    "audio": (r"audio\.(wav|flac)", 4_000_000_000),
+    "audio": (r"audio\.(wav|flac|mp3|m4a|ogg|opus)", 4_000_000_000),
     "clnf_aus": (r"clnf_aus\.(txt|csv)", 500_000_000),
     "clnf_pose": (r"clnf_pose\.(txt|csv)", 500_000_000),
     "openface": (r"openface[\d.]*_pose_gaze_aus\.csv", 500_000_000),
@@ -48,6 +48,9 @@ def gather(container: Path, number: str, roles: Collection[str], scratch: Path) 
         if role is None or role not in roles:
             return None
         if role in found:
+            if role == "transcript" and ("_TRANSCRIPT" in name) != ("_TRANSCRIPT" in found[role].name):
+                # Both releases were unpacked into one folder, and DAIC-WOZ's has the speakers.
+                return role if "_TRANSCRIPT" in name else None
             raise ValueError(f"{container} holds both {found[role].name} and {name}; keep one")
         if size > ROLES[role][1]:
             raise ValueError(f"{name} in {container} is larger than the limit of {ROLES[role][1] // 1_000_000} MB")
@@ -64,7 +67,7 @@ def gather(container: Path, number: str, roles: Collection[str], scratch: Path) 
         for name, size, file in _members(container):
             if role := wanted(name, size):
                 found[role] = Member(scratch / role, f"{container}: {name}")
-                with file() as source, (scratch / role).open("xb") as target:
+                with file() as source, (scratch / role).open("wb") as target:
                     shutil.copyfileobj(source, target)  # Neither library reads past the declared size.
     except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ValueError(f"{container} is truncated, encrypted or damaged ({error}); download it again") from error

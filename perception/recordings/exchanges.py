@@ -1,10 +1,11 @@
 """Groups a transcript into turns, and sets each beside the interviewer's question and response."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perception.recordings.transcripts import Utterance
+from perception.recordings.transcripts import Transcript, Utterance
 from perception.recordings.wizard import Wizard, response_label
 
 MIN_INSTANCE_S = 1.5  # The paper drops shorter ones.
@@ -21,28 +22,26 @@ class Exchange:
     response: str | None = None
 
 
-def group_turns(
-    participant: Sequence[Utterance], interviewer: Sequence[Utterance], wizard: Wizard, gap_s: float
-) -> list[list[Utterance]]:
+def group_turns(transcript: Transcript, wizard: Wizard, gap_s: float) -> list[list[Utterance]]:
     """A turn ends where the interviewer speaks, unless it is a backchannel under the participant's speech.
 
     With no interviewer lines, it ends at a gap of `gap_s`.
     """
-    starts = [line.start_s for line in interviewer]
+    starts = [line.start_s for line in transcript.interviewer]
+
+    def goes_on(last: Utterance, row: Utterance) -> bool:
+        if any(last.start_s < time_s <= row.end_s for time_s in transcript.interruptions_s):
+            return False
+        if not starts:
+            return row.start_s - last.end_s < gap_s
+        between = transcript.interviewer[bisect_right(starts, last.start_s) : bisect_right(starts, row.start_s)]
+        return all(
+            not line.text or (line.start_s < last.end_s and wizard.read(line.text).is_backchannel) for line in between
+        )
+
     turns: list[list[Utterance]] = []
-    for row in participant:
-        if not turns:
-            goes_on = False
-        elif interviewer:
-            last = turns[-1][-1]
-            between = interviewer[bisect_right(starts, last.start_s) : bisect_right(starts, row.start_s)]
-            goes_on = all(
-                not line.text or (line.start_s < last.end_s and wizard.read(line.text).is_backchannel)
-                for line in between
-            )
-        else:
-            goes_on = row.start_s - turns[-1][-1].end_s < gap_s
-        if goes_on:
+    for row in transcript.participant:
+        if turns and goes_on(turns[-1][-1], row):
             turns[-1].append(row)
         else:
             turns.append([row])
@@ -53,22 +52,45 @@ def as_one(rows: Sequence[Utterance]) -> Utterance:
     return Utterance(rows[0].start_s, max(row.end_s for row in rows), " ".join(row.text for row in rows))
 
 
-def place_turns(turns: Sequence[Utterance], interviewer: Sequence[Utterance], wizard: Wizard) -> list[Exchange]:
+def place_turns(turns: Sequence[Utterance], transcript: Transcript | None, wizard: Wizard) -> list[Exchange]:
     """With no interviewer lines, each turn is an instance of its own."""
-    spoken = [line for line in interviewer if line.text]
-    starts, readings = [line.start_s for line in spoken], [wizard.read(line.text) for line in spoken]
+    spoken = [line for line in transcript.interviewer if line.text] if transcript else []
+    if not transcript or not spoken:
+        return [Exchange(turn, None, True) for turn in turns]
+    starts = [line.start_s for line in spoken]
     bounds = [0, *(bisect_right(starts, turn.start_s) for turn in turns), len(spoken)]
     exchanges, question = [], None
-    for index, turn in enumerate(turns):
-        asked = [line.question for line in readings[bounds[index] : bounds[index + 1]] if line.question]
+    for turn, before, after, end, following in zip(
+        turns, bounds, bounds[1:], bounds[2:], [*turns[1:], None], strict=False
+    ):
+        asked = [reading.question for line in spoken[before:after] if (reading := wizard.read(line.text)).question]
         question = asked[-1] if asked else question
-        after = range(bounds[index + 1], bounds[index + 2])
-        said = [at for at in after if not (readings[at].is_backchannel and spoken[at].end_s < turn.end_s)]
-        is_last = index + 1 == len(turns)
-        label = response_label([readings[at] for at in said], is_last)
-        response = " ".join(spoken[at].text for at in said) if label else None
-        exchanges.append(Exchange(turn, question, bool(label) or is_last or not spoken, label, response))
+        next_s = following.end_s if following else math.inf
+        cut_s = min((time_s for time_s in transcript.interruptions_s if turn.start_s < time_s <= next_s), default=None)
+        lines = [line for line in spoken[after:end] if cut_s is None or line.start_s < cut_s]
+        response = _response_to(turn, lines, transcript.wordless, wizard)
+        label = response_label([wizard.read(line.text) for line in response], is_last=following is None)
+        ends = bool(label) or following is None or cut_s is not None
+        said = " ".join(line.text for line in response) if label else None
+        exchanges.append(Exchange(turn, question, ends, label, said))
+        question = question if cut_s is None else None
     return exchanges
+
+
+def _response_to(
+    turn: Utterance, lines: Sequence[Utterance], wordless: Sequence[Utterance], wizard: Wizard
+) -> list[Utterance]:
+    """What follows a new question and a scrubbed or unintelligible answer to it responds to that answer instead."""
+    response, asked_s = [], math.inf
+    for line in lines:
+        if any(asked_s < row.start_s < line.start_s for row in wordless):
+            break
+        reading = wizard.read(line.text)
+        if not (reading.is_backchannel and line.end_s < turn.end_s):
+            response.append(line)
+        if reading.is_new_question:
+            asked_s = min(asked_s, line.start_s)
+    return response
 
 
 def group_instances(exchanges: Sequence[Exchange]) -> list[list[Exchange]]:

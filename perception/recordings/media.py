@@ -67,6 +67,11 @@ def video_frames(source: Path, name: str, per_s: float) -> Iterator[tuple[float,
                 yield frame.time - origin_s, frame
 
 
+def has_video(source: Path, name: str) -> bool:
+    with _opened(source, name) as container:
+        return bool(container.streams.video)
+
+
 def duration_s(source: Path, name: str) -> float | None:
     with _opened(source, name) as container:
         return container.duration / av.time_base if container.duration else None

@@ -60,12 +60,12 @@ def _join_containers(recording: Recording, source: Source, roles: Collection[str
             break
         try:
             files = gather(container, source.id, needed, scratch / str(index))
+            member = files.get("transcript")
+            transcript = read_transcript(member.path, member.name, max_s) if member else None
         except ValueError as error:
             known = " (this archive is known to be truncated at its source)" * (source.id in TRUNCATED_AT_SOURCE)
             failures.append(f"{error}{known}")
             continue
-        member = files.get("transcript")
-        transcript = read_transcript(member.path, member.name, max_s) if member else None
         if transcript and (transcript.has_speakers or not recording.transcript):
             recording.transcript, recording.files = transcript, recording.files | files
         else:
@@ -85,6 +85,8 @@ def _mend_known_defects(recording: Recording) -> None:
         recording.notes.append(f"known defect: {offset_s} s was added to the transcript's times to match the audio")
     if span := INTERRUPTIONS_S.get(recording.id):
         recording.excluded.append(span)
+        if recording.transcript:
+            recording.transcript.interruptions_s.append(span[0])
         recording.notes.append(f"known defect: an interruption from {span[0]:g} to {span[1]:g} s was excluded")
 
 

@@ -10,7 +10,7 @@ from perception.recordings.containers import Member
 from perception.recordings.media import audio_chunks, duration_s
 from perception.speech import SAMPLE_RATE
 
-QUIET_PEAK, WANTED_PEAK = 0.1, 0.5
+QUIET_LEVEL, WANTED_LEVEL = 0.05, 0.2
 MAX_GAIN = 1000.0
 
 
@@ -26,15 +26,16 @@ class Soundtrack:
         too_long = ValueError(f"{file.name} is longer than {max_s / 3600:g} hours; split it, or raise replay.max_hours")
         if (duration_s(file.path, file.name) or 0) > max_s:
             raise too_long
-        peaks, samples = [], 0
+        level, samples = 0.0, 0
         for second in cls(file, masked).seconds():
-            peaks.append(float(np.abs(second).max()))
+            # The loudest sustained sound, so that a click does not hide how quiet the speech is.
+            level = max(
+                level, *(float(np.percentile(np.abs(part), 90)) for part in np.array_split(second, 5) if len(part))
+            )
             samples += len(second)
-            if len(peaks) > max_s + 1:  # A header can understate the length.
+            if samples > max_s * SAMPLE_RATE:  # A header can understate the length.
                 raise too_long
-        # A percentile, so that a click does not hide how quiet the speech is.
-        peak = float(np.percentile([peak for peak in peaks if peak] or [0], 95))
-        gain = min(WANTED_PEAK / peak, MAX_GAIN) if 0 < peak < QUIET_PEAK else 1.0
+        gain = min(WANTED_LEVEL / level, MAX_GAIN) if 0 < level < QUIET_LEVEL else 1.0
         return cls(file, masked, gain, samples / SAMPLE_RATE)
 
     def seconds(self) -> Iterator[Floats]:

@@ -11,6 +11,7 @@ from perception.recordings.containers import ARCHIVE_SUFFIXES, role_of
 MEDIA_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".m4a", ".aac", ".ogg", ".opus", ".wma", ".aif", ".aiff"),
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"),
+    *(".amr", ".caf", ".au", ".mka", ".3gp", ".flv", ".mts", ".m2ts", ".ogv", ".mxf"),
 )
 TRANSCRIPT_SUFFIXES = (".csv", ".tsv", ".txt")
 SEARCH_DEPTH = 3
@@ -82,7 +83,7 @@ def _search(path: Path, depth: int, skip: Path | None) -> Iterator[Source]:
             return
         yield from (Source(number, (path,)) for number in sorted(numbers))
         for child in children if depth < SEARCH_DEPTH and not numbered else ():
-            taken = _number_of(child) in numbers and child.is_file() and not child.name.endswith(ARCHIVE_SUFFIXES)
+            taken = any(role_of(child.name, number) for number in numbers)
             if not taken and child.resolve() != skip:
                 yield from _search(child, depth + 1, skip)
 

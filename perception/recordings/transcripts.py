@@ -32,10 +32,12 @@ class Transcript:
     participant: list[Utterance]
     interviewer: list[Utterance]
     has_speakers: bool
+    wordless: list[Utterance] = field(default_factory=list)  # The participant's rows that were only markup.
+    interruptions_s: list[float] = field(default_factory=list)  # Where excluded stretches begin.
     notes: list[str] = field(default_factory=list)
 
     def shift(self, seconds: float) -> None:
-        for rows in (self.participant, self.interviewer):
+        for rows in (self.participant, self.interviewer, self.wordless):
             rows[:] = [replace(row, start_s=row.start_s + seconds, end_s=row.end_s + seconds) for row in rows]
 
 
@@ -63,6 +65,8 @@ def read_transcript(path: Path, name: str, max_s: float) -> Transcript:
                 line, f"the time {max(start_s, end_s):g} s is past the limit; give seconds, or raise replay.max_hours"
             )
         # A recogniser's rows are in spoken order even where its times are not.
+        if rows and not transcript.has_speakers and rows[-1].start_s < start_s < end_s < rows[-1].end_s:
+            rows[-1], repaired = replace(rows[-1], end_s=start_s), repaired + 1
         earliest_s = rows[-1].end_s if rows and not transcript.has_speakers else 0.0
         if end_s < start_s or start_s < earliest_s - 1:
             repaired += 1
@@ -75,6 +79,7 @@ def read_transcript(path: Path, name: str, max_s: float) -> Transcript:
     if transcript.has_speakers:
         for rows in (transcript.participant, transcript.interviewer):
             rows.sort(key=lambda utterance: utterance.start_s)
+    transcript.wordless = [row for row in transcript.participant if not row.text]
     transcript.participant = [row for row in transcript.participant if row.text]
     return transcript
 

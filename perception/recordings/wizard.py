@@ -11,7 +11,9 @@ Phrases = tuple[Annotated[str, StringConstraints(pattern=r"\w", max_length=200)]
 KINDS = ("negative", "positive", "none", "backchannel", "follow_up")
 _QUESTION_OPENER = re.compile(
     r"(wh(at|en|ere|o|y|ich)|how)('s)?|do|does|did|is|are|was|were|have|has|can|could|would|tell|so|and|now|i'd"
+    r"|thanks?|let|let's|um|uh|well"
 )
+_FILLERS = ("um", "uh", "well", "so")
 _PADDING = frozenset(
     {"um", "uh", "well", "so", "and", "please", "is", "that", "was", "can", "could", "would", "you", "not"}
 )
@@ -40,6 +42,10 @@ class Line:
     def is_backchannel(self) -> bool:
         return not self.is_new_question and set(self.kinds) <= {"backchannel"}
 
+    @property
+    def is_unmatched(self) -> bool:
+        return self.is_new_question and set(self.kinds) <= {"backchannel"}
+
 
 class Wizard:
     def __init__(self, table: PhraseTable) -> None:
@@ -48,9 +54,9 @@ class Wizard:
 
     def read(self, text: str) -> Line:
         words, kinds = _words(text), []
-        while found := self._reaction_opening(words):
-            kinds.append(found[1])
-            words = words[found[0] :]
+        while (found := self._reaction_opening(words)) or (words and words[0] in _FILLERS):
+            kinds += [found[1]] if found else []
+            words = words[found[0] if found else 1 :]
         rest = list(words)
         for at, length, kind in reversed(list(self._within(words))):
             kinds.append(kind)

@@ -114,6 +114,9 @@ def test_any_text_is_read_or_refused(body):
         (["mhm", "that's great what do you do now"], "positive"),
         (["Nice! Where was that?"], "positive"),
         (["well that's so good to hear"], "positive"),
+        (["um awesome"], "positive"),
+        (["cool thanks"], "positive"),
+        (["um mhm"], None),
         (["nice to meet you"], "none"),
         (["what is something cool you did"], "none"),
         (["were you away"], "none"),
@@ -134,13 +137,34 @@ def test_turns_instances_questions_and_references(read, wizard):
         *("chess", "E: mhm", "and golf", "E: okay"),
     )
     transcript = read(transcript_of([*rows, (5, 5.5, "Ellie", "mhm")]))
-    turns = [as_one(rows) for rows in group_turns(transcript.participant, transcript.interviewer, wizard, 2)]
+    turns = [as_one(rows) for rows in group_turns(transcript, wizard, 2)]
     assert [
         (item.turn.text, item.question, item.label, item.ends_instance)
-        for item in place_turns(turns, transcript.interviewer, wizard)
+        for item in place_turns(turns, transcript, wizard)
     ] == [
         ("bad really bad", "how are you", None, False),
         ("i lost my job", "why", "negative", True),
         ("chess", "what do you do for fun", None, False),
         ("and golf", "what do you do for fun", "none", True),
     ]
+
+
+def exchanges_of(transcript, wizard):
+    turns = [as_one(rows) for rows in group_turns(transcript, wizard, 2)]
+    return [(item.turn.text, item.label, item.ends_instance) for item in place_turns(turns, transcript, wizard)]
+
+
+def test_sympathy_for_a_scrubbed_answer_is_not_credited_to_the_one_before(read, wizard):
+    rows = dialogue("E: where are you from", "ohio", "E: what do you regret", "scrubbed_entry", "E: i'm sorry")
+    assert exchanges_of(read(transcript_of(rows)), wizard) == [("ohio", "none", True)]
+
+
+def test_nothing_carries_across_an_interruption(read, wizard):
+    transcript = read(transcript_of([*dialogue("E: how are you", "fine"), *dialogue("i won", "E: cool", start_s=99)]))
+    transcript.interruptions_s.append(7)
+    assert exchanges_of(transcript, wizard) == [("fine", None, True), ("i won", "positive", True)]
+
+
+def test_one_wild_end_time_does_not_move_the_rows_after_it(read):
+    transcript = read("Start_Time,End_Time,Text\n15,1500,one\n20,25,two\n30,35,three\n")
+    assert [(row.start_s, row.end_s) for row in transcript.participant] == [(15, 20), (20, 25), (30, 35)]

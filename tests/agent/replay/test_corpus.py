@@ -245,3 +245,19 @@ def test_the_audit_counts_instances_and_names_what_it_left_out(tmp_path, setting
     assert list(audit["excluded_interviews"]) == ["600"]
     assert audit["unmatched_lines"][0] == {"line": "how are you", "count": 2}
     assert "2,185" in describe_audit(audit)
+
+
+def test_resuming_leaves_a_users_own_files_alone(tmp_path, replay):
+    failing = stand_in_models()
+    failing.composer = None
+    assert replay(woz(tmp_path / "corpus"), models=failing)[0].status == "failed"
+    (tmp_path / "out/300/my ratings.csv").touch()
+    assert "another --out" in replay(tmp_path / "corpus")[0].error
+    (tmp_path / "out/300/my ratings.csv").unlink()
+    assert replay(tmp_path / "corpus")[0].status == "replayed"
+
+
+def test_one_word_in_a_quiet_room_is_not_amplified(tmp_path, replay):
+    audio = quiet(60)
+    audio[4 * RATE : int(4.4 * RATE)] = quiet(0.4, 0.15)
+    assert not any("quiet" in note for note in replay(woz(tmp_path / "corpus", audio=audio))[0].notes)
