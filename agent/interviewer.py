@@ -28,6 +28,9 @@ from dialogue.risk.check import Risk, check_risk
 from perception.opportunity.detector import Trace
 from perception.opportunity.signals import Signals
 
+HESITATION_S = 4.0
+RUN_UP_WORDS = 15
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -35,6 +38,7 @@ class Turn:
     start_s: float | None = None
     end_s: float | None = None
     signals: Sequence[Signals] = ()
+    whole: bool = True  # False if some of its speech could not be transcribed.
 
 
 @dataclass(frozen=True)
@@ -84,24 +88,19 @@ class Interviewer:
         self.instance = Instance()
         self.turns = 0
         self.faults: list[str] = []
-        self._unanswered = ""
+        self._previous: TurnRecord | None = None
         self._reflections: list[str] = []
 
     def new_instance(self) -> None:
         if self.instance.text:
             self.instance = Instance(number=self.instance.number + 1)
 
-    def agent_spoke(self) -> None:
-        self._unanswered = ""
-
     def decide(self, turn: Turn, always_empathise: bool = False) -> Decision:
         self.turns += 1
         question, timings = self.policy.question, dict[str, int]()
-        # A statement can be split by a long pause, so all that was said since the agent spoke is checked as one.
-        self._unanswered = f"{self._unanswered} {turn.text}".strip()
         risk: Risk | None = None
         with self._stage("risk", timings):
-            risk = check_risk(self._models.risk, question, self._unanswered, self._settings.risk.threshold)
+            risk = check_risk(self._models.risk, question, self._with_run_up(turn), self._settings.risk.threshold)
 
         opportunity, modalities = None, {"text": bool(turn.text.strip()), "audio": False, "face": False}
         text = f"{self.instance.text} {turn.text}".strip()
@@ -115,6 +114,8 @@ class Interviewer:
             opportunity, modalities = self._detect(turn)
 
         move = self.policy.answer(turn.text, text, opportunity, risk.describe() if risk and risk.present else None)
+        if not turn.whole and turn.text and move.action != "crisis":
+            move = self.policy.not_understood("part of the answer could not be transcribed")
         if always_empathise and opportunity and move.action != "crisis" and modalities["text"]:
             move = self.policy.insist(move, text, opportunity)
         record = TurnRecord(
@@ -135,6 +136,7 @@ class Interviewer:
         )
         if self._log:
             self._log.event("decision", record=record.as_json())
+        self._previous = record
         return Decision(record, move, self.instance)
 
     def reflect(self, decision: Decision, cancelled: Callable[[], bool] = lambda: False) -> Reflection | None:
@@ -161,6 +163,14 @@ class Interviewer:
         if reflection.sentence:
             record.reply.text, record.reply.source = f"{record.reply.text} {reflection.sentence}", "generated"
             self._reflections.append(reflection.sentence)
+
+    def _with_run_up(self, turn: Turn) -> str:
+        """A long hesitation can split one statement over two turns, so the risk check reads across it."""
+        previous = self._previous
+        if not previous or previous.action == "crisis" or previous.question != self.policy.question or not turn.text:
+            return turn.text
+        hesitated = (turn.start_s or 0) - (previous.end_s or 0) < HESITATION_S
+        return " ".join([*previous.text.split()[-RUN_UP_WORDS:], turn.text]) if hesitated else turn.text
 
     def _detect(self, turn: Turn) -> tuple[Opportunity, dict[str, bool]]:
         detector = self._models.detector

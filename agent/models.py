@@ -72,6 +72,11 @@ class Models:
         wanted = self.settings.detector.threshold
         return self.detector.declaration.calibration.threshold if wanted == "auto" else wanted
 
+    @property
+    def face_kind(self) -> str | None:
+        """The only kind of face features that may be fed to the detector."""
+        return self.detector.declaration.face_kind if self.settings.face.enabled else None
+
     @cached_property
     def risk(self) -> RiskClassifier:
         base = self.store.hub_model(self.settings.models.risk)

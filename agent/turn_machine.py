@@ -90,7 +90,7 @@ class TurnMachine:
         if not self.in_turn:
             return []
         events: list[TurnEvent] = [self._cut(self._last_speech_s + POST_ROLL_S)] if self.state is State.SPEAKING else []
-        self.state = State.WAITING
+        self.state, self._give_up_s = State.WAITING, None
         return [*events, TurnEnded(self._turn_start_s, self._last_speech_s)]
 
     def _before_turn(self, speech: bool, window_start_s: float) -> list[TurnEvent]:

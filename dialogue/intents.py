@@ -7,17 +7,18 @@ from dialogue.lexicon import word_set
 from dialogue.words import spoken_words, words
 
 _POLITE = r"(ok |okay |oh |sorry |please |yes |yeah |no |well )*"
+_WISH = r"((can|could|may) (we|i)( please)? |we can |let's |i('d| would) like to |i (want|choose|need) to )?"
 _INTENTS = {
     "repeat": r"((can|could|would) you )?(please )?(repeat( that| it| the question)?|say (that|it) again)"
     r"|pardon( me)?|what( was that| did you say| was the question)?|come again|i didn't (hear|catch) (that|you)",
-    "skip": r"((can|could) (we|i) |let's |i'd like to |i want to )?(skip( it| that| this)?( one| question)?|move on)"
+    "skip": rf"{_WISH}(skip( it| that| this)?( one| question)?|move on)"
     r"|pass|next( question| one)?|i('d| would)? (rather|prefer) not( to)?( say| answer| (talk about|go into))?"
     r"( it| that| this)?|i don't want to (answer|talk about)( it| that| this)?",
-    # Never "end it" or "stop everything": only the interview can be meant.
-    "stop": r"((can|could) we |let's |i'd like to |i want to )?"
-    r"(stop( now| here)?|(stop|end|finish) (the|this) interview)",
-    "continue": r"((can|could) we |we can |let's |i'd like to |i want to )?(continue|carry on|keep going|go on)"
-    r"( with)?( the interview)?",
+    # Never "end it" or "can't go on": only the interview can be meant.
+    "stop": rf"{_WISH}(stop( asking( me)?( questions)?)?|end"
+    r"|(stop|end|finish|quit) (the|this) (interview|conversation))"
+    r"( now| here)?|i don't want to (continue|do (the|this) interview|answer any ?more( questions)?)",
+    "continue": rf"{_WISH}(continue|carry on|keep going|go on)( with)?( the interview)?",
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")

@@ -76,10 +76,10 @@ class Policy:
     def answer(self, text: str, instance_text: str, opportunity: Opportunity | None, risk: str | None) -> Move:
         """`risk` is the risk check's finding. `opportunity` is None when the detector failed."""
         self._silences = 0
+        if not risk and not spoken_words(text):
+            return self.not_understood("no words were recognised")
         if risk or self.on_hold:
             return self._in_crisis(text, risk)
-        if not spoken_words(text):
-            return self.not_understood("no words were recognised")
         if move := self._obey(intent_of(text)):
             return move
         if opportunity is None:
@@ -90,8 +90,9 @@ class Policy:
                 return self.empathise(instance_text, opportunity)
             reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
             return self._go_on(reason, self._phrases.any(self._protocol.lead_ins.neutral))
-        if opportunity.probabilities["none"] < UNSURE_OF_NONE or tells_of_death(text):
-            # A brisk "Okay" would hurt if the detector has missed something.
+        still_on_it = self._empathy_run > 0 and self._follow_ups > 0
+        if opportunity.probabilities["none"] < UNSURE_OF_NONE or tells_of_death(instance_text) or still_on_it:
+            # A brisk "Okay" would hurt here, or if the detector has missed something.
             return self._go_on(opportunity.describe(), self._phrases.any(self._protocol.lead_ins.neutral))
         follow_up = self._topic.follow_up if self._topic and self._may_ask else None
         if follow_up and len(spoken_words(instance_text)) < self._options.short_answer_words:

@@ -58,8 +58,8 @@ def dialogue(*lines, start_s=1):
 class WordListDetector:
     """Negative on "lost" and positive on "won". It keeps what it was shown."""
 
-    def __init__(self, face_kind=FACE_KIND):
-        self.declaration = SimpleNamespace(face_kind=face_kind, interviews=())
+    def __init__(self):
+        self.declaration = SimpleNamespace(interviews=())
         self.signals, self.judged = [], []
 
     def advance(self, trace, signals):
@@ -89,7 +89,8 @@ class EchoComposer:
 def stand_in_models(overrides=None, face_kind=FACE_KIND):
     return SimpleNamespace(
         settings=load_settings(None, {"replay.cache": False} | (overrides or {})),
-        detector=WordListDetector(face_kind),
+        detector=WordListDetector(),
+        face_kind=face_kind,
         risk=SimpleNamespace(probability=lambda question, text: 0.0),
         composer=EchoComposer(),
         threshold=0.5,

@@ -4,6 +4,7 @@ import { Call } from "./call.js";
 import { openDevices } from "./devices.js";
 import * as view from "./view.js";
 
+const CAPTIONS_LINGER_MS = 30_000;
 const LOST = "The connection to Harken was lost. Answers given so far are saved. Press Start to begin a new interview.";
 const UNREACHABLE = "Harken could not be reached. Check that it is still running, then press Start again.";
 const STOPPED = {
@@ -14,8 +15,10 @@ const STOPPED = {
 
 let call = null;
 let ending = false;
+let captionTimer;
 
 async function start() {
+  clearTimeout(captionTimer);
   view.clear();
   view.showState("connecting");
   view.element("end").hidden = true;
@@ -59,6 +62,7 @@ async function start() {
     onClose: () => {
       if (!explained && !ending) view.showMessage(began ? LOST : UNREACHABLE);
       view.showSelf(null);
+      captionTimer = setTimeout(view.clearCaptions, CAPTIONS_LINGER_MS);
       view.showState(began ? "ended" : "idle");
     },
   });

@@ -68,11 +68,16 @@ export function showHold(on) {
   element("continue").hidden = !on;
 }
 
-/** The next person at this screen must see nothing of the last one's interview. */
-export function clear() {
+/** The next person at this screen must not read the last one's words. */
+export function clearCaptions() {
   element("captions").replaceChildren();
-  element("captions").hidden = element("help").hidden = true;
+  element("captions").hidden = true;
   element("welcome").hidden = false;
   unfinishedCaption = null;
+}
+
+export function clear() {
+  clearCaptions();
+  element("help").hidden = true;
   showMessage(null);
 }

@@ -91,24 +91,40 @@ class Conversation:
             if decision is None:
                 self._log.event("move", action=move.action, reason=move.reason)
             interruption = await self._perform(move, decision)
-            if move.prompt and move.prompt.kind == "closing" and not interruption:
-                return move.reason if move.action == "close" and decision is None else "completed"
-            move, decision = await self._next_move(interruption)
+            if not (move.prompt and move.prompt.kind == "closing" and not interruption):
+                move, decision = await self._next_move(interruption)
+            elif alarm := await self._hear_parting_words():
+                move, decision = alarm.move, alarm
+            else:
+                return move.reason if move.action == "close" and not move.remarks else "completed"
 
     async def settle_the_rest(self) -> None:
         """Once the listener has finished: the last words get their line too, and their risk check."""
-        while self._deciding or self._in_hand or not self.listener.heard.empty():
-            heard = self._in_hand or (None if self._deciding else self.listener.heard.get_nowait())
-            if self._deciding or (isinstance(heard, Heard) and heard.turn.text and not self._reason_to_ignore(heard)):
-                record = (await self._decide(heard if isinstance(heard, Heard) else None)).record
-                if record.action == "crisis":
-                    self._show_resources()
-                else:
-                    record.action, record.reason, record.reply = "close", "the interview ended before a reply", None
-                if record.reply:
-                    record.reply.heard = ""
-                self._log.settle(record)
-            self._in_hand = None
+        if self._in_hand:
+            self._settle_unanswered(await self._decide(self._in_hand))
+        while not self.listener.heard.empty():
+            heard = self.listener.heard.get_nowait()
+            if isinstance(heard, Heard) and heard.turn.text and self._accept(heard):
+                self._settle_unanswered(await self._decide(heard))
+
+    async def _hear_parting_words(self) -> Decision | None:
+        """Risk that is told over the goodbye reopens the interview."""
+        for _ in range(MAX_YIELDS):
+            heard = await self.listener.heard.get() if self.listener.participant_has_floor else None
+            if isinstance(heard, Heard) and heard.turn.text and self._accept(heard):
+                decision = await self._decide(heard)
+                if decision.record.risk and decision.record.risk.present:
+                    return decision
+                self._settle_unanswered(decision)
+        return None
+
+    def _settle_unanswered(self, decision: Decision) -> None:
+        record = decision.record
+        if record.action == "crisis":
+            self._show_resources()
+        else:
+            record.action, record.reason, record.reply = "close", "the interview ended before a reply", None
+        self._settle(decision, _Progress())
 
     async def _next_move(self, interruption: Heard | None) -> tuple[Move, Decision | None]:
         self._yields = self._yields + 1 if interruption else 0
@@ -121,15 +137,14 @@ class Conversation:
         decision = await self._decide(heard)
         return decision.move, decision
 
-    async def _decide(self, heard: Heard | None) -> Decision:
+    async def _decide(self, heard: Heard) -> Decision:
         """Shielded, so that a turn being decided when the interview ends is finished by `settle_the_rest`."""
-        if self._deciding is None:
-            assert heard
-            self._deciding = self._workers.decisions.run(self._interviewer.decide, heard.turn)
+        self._deciding = self._deciding or self._workers.decisions.run(self._interviewer.decide, heard.turn)
         decision = await asyncio.wait_for(asyncio.shield(self._deciding), DECIDE_DEADLINE_S)
         self._deciding = self._in_hand = None
-        if heard:
-            decision.record.timings_ms["transcribe"] = heard.transcribe_ms
+        decision.record.timings_ms["transcribe"] = heard.transcribe_ms
+        if decision.record.risk is None:
+            self._show_resources()  # An answer that could not be checked is not known to be safe.
         return decision
 
     async def _listen(self) -> Heard | SilenceElapsed | None:
@@ -158,7 +173,7 @@ class Conversation:
         text, start_s, end_s = heard.turn.text, heard.turn.start_s or 0.0, heard.turn.end_s or 0.0
         overlapped = [line for line in self._spoken if line.start_s < end_s and start_s < line.end_s + ECHO_TAIL_S]
         if not text:
-            missed = heard.failed or (end_s - start_s >= AUDIBLE_ANSWER_S and not overlapped)
+            missed = not heard.turn.whole or (end_s - start_s >= AUDIBLE_ANSWER_S and not overlapped)
             return None if missed else "no words"
         if not overlapped or broken_rule(self._policy.question, text):
             return None
@@ -175,8 +190,7 @@ class Conversation:
         self._go_on.clear()
         if move.action == "crisis":
             self._show_resources()
-        elif not self._policy.on_hold:
-            self._show({"type": "hold", "on": False})
+        self._show({"type": "hold", "on": self._policy.on_hold})
         try:
             if decision and move.empathy:
                 await self._empathise(decision, progress)
@@ -190,7 +204,9 @@ class Conversation:
         await asyncio.to_thread(self._log.sync)
         if move.prompt:
             for line in move.prompt.lines:
-                await self._say(line, progress, must_finish=self._asked_to_stop(move), is_question=line.endswith("?"))
+                await self._say(
+                    line, progress, must_finish=move.prompt.kind == "closing", is_question=line.endswith("?")
+                )
             if not progress.interruption:
                 self._policy.asked(move.prompt)
                 if move.prompt.kind == "main":
@@ -225,7 +241,7 @@ class Conversation:
         if progress.interruption:
             return
         samples = await self._synthesise(text, keep)
-        while not must_finish and self._yields < MAX_YIELDS and self.listener.participant_has_floor:
+        while not must_finish and self._should_yield():
             self._set_state("listening")
             heard = await self.listener.heard.get()
             if isinstance(heard, Heard) and self._accept(heard):
@@ -234,7 +250,6 @@ class Conversation:
         machine = self.listener.machine
         line = _Spoken(text, is_question, machine.now_s)
         self._spoken.append(line)
-        self._interviewer.agent_spoke()
         if progress.first_audio_s is None:
             progress.first_audio_s = machine.now_s
         self._set_state("speaking")
@@ -273,13 +288,12 @@ class Conversation:
             record.timings_ms["first_audio"] = round(1000 * (progress.first_audio_s - record.end_s))
         self._log.settle(record)
 
-    @staticmethod
-    def _asked_to_stop(move: Move) -> bool:
-        return move.action == "close" and not move.remarks
+    def _should_yield(self) -> bool:
+        """A finished turn is always checked first. Only the waiting for one is limited."""
+        return not self.listener.heard.empty() or (self._yields < MAX_YIELDS and self.listener.participant_has_floor)
 
     def _show_resources(self) -> None:
         self._show({"type": "resources", "items": [item.model_dump() for item in self._protocol.crisis.resources]})
-        self._show({"type": "hold", "on": True})
 
     def _set_state(self, state: str) -> None:
         self.listener.watching = state == "listening"

@@ -16,6 +16,7 @@ from agent.senses import Senses, Stretch
 from agent.settings import Settings
 from agent.turn_machine import SilenceElapsed, StretchEnded, TurnBegan, TurnEnded, TurnEvent, TurnMachine
 from perception.arrays import Floats, Pixels
+from perception.face.embedding import FACE_KIND
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
 
@@ -31,7 +32,6 @@ TRANSCRIBE_DEADLINE_S = 60.0
 class Heard:
     turn: Turn
     transcribe_ms: int
-    failed: bool  # Whether some of its speech could not be transcribed.
 
 
 class Listener:
@@ -145,8 +145,8 @@ class Listener:
                     self._log.event("words", start_s=round(item.start_s, 3), end_s=round(item.end_s, 3), text=text)
                     self._on_words(" ".join(texts))
             else:
-                turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches)
-                await self.heard.put(Heard(turn, round(1000 * spent_s), failed))
+                turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches, whole=not failed)
+                await self.heard.put(Heard(turn, round(1000 * spent_s)))
                 self._turns_in_hand -= 1
                 texts, stretches, failed = [], [], False
 
@@ -159,7 +159,7 @@ class Listener:
             return None
 
     async def _watch(self, senses: Senses) -> None:
-        while self._settings.face.enabled:
+        while self._models.face_kind == FACE_KIND:
             pause = asyncio.create_task(asyncio.sleep(1 / self._settings.face.per_second))
             try:
                 picture, self._newest_picture = self._newest_picture, None

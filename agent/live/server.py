@@ -96,16 +96,15 @@ def _check_writable(out: Path) -> None:
 
 def _rehearse(models: Models, protocol: Protocol) -> None:
     """Load and run every model now, so that a fault or a slow first call falls on no participant."""
-    declared = models.detector.declaration.face_kind
-    if models.settings.face.enabled and declared not in (FACE_KIND, None):
-        raise ValueError(f"this detector reads {declared} faces, which a camera cannot give; set face.enabled=false")
     models.fetch()
     interviewer = Interviewer(models, models.settings, protocol, None)
     interviewer.reflect(interviewer.decide(Turn("I missed the last train home."), always_empathise=True))
     _ = models.transcriber, models.provenance
     models.voice.speak(protocol.opening[0], keep=True)
-    if models.settings.face.enabled:
+    if models.face_kind == FACE_KIND:
         models.faces.read(np.zeros((64, 64, 3), np.uint8))
+    elif models.face_kind:
+        logger.info("This detector reads %s faces, which a camera cannot give: the face is masked", models.face_kind)
     gc.collect()
     gc.freeze()  # A full collection over the libraries' objects would stall the audio.
 

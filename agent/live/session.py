@@ -125,8 +125,8 @@ class Session:
                 await conversation.listener.finish()
                 await asyncio.wait([listening])
                 await conversation.settle_the_rest()
-        except TimeoutError:
-            log.event("fault", stage="last words", error="past the deadline")
+        except Exception as error:  # The journal already has their words, and the log must still be closed.
+            log.event("fault", stage="last words", error=repr(error))
         finally:
             await _cancel(listening)
 

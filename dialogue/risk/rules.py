@@ -2,7 +2,7 @@
 
 import re
 
-from dialogue.lexicon import NEGATORS
+from dialogue.lexicon import NEGATORS, word_set
 from dialogue.words import spoken_words
 
 _SELF_HARM = r"(kill(ing)?|hang(ing)?|shoot(ing)?|harm(ing)?|hurt(ing)?|cut(ting)?) myself"
@@ -15,7 +15,8 @@ STATEMENTS = {
     "intent": re.compile(rf"\b{_INTENT} ({_SELF_HARM}|{_ENDING})\b(?! (laughing|working|over|some slack|off|short))"),
     "suicidal": re.compile(
         r"\b(i'm|i am|i feel|i've been|i have been)( \w+){0,2} suicidal\b"
-        r"|\b(i have|i get|having) suicidal thoughts\b|\bi('ll| will) kill myself\b"
+        r"|\b(i have|i get|i've had|having) suicidal thoughts\b"
+        r"|\bi've had thoughts (of|about) (killing myself|ending my life|suicide)\b|\bi('ll| will) kill myself\b"
     ),
     "wish to die": re.compile(
         r"\b(i (just |really )?(want to|wanna) (die|be dead)(?! (of|in|at|laughing|with|peacefully|when|from)\b)"
@@ -25,11 +26,13 @@ STATEMENTS = {
     "threat": re.compile(r"\b(threatening|threatens) to kill (me|us)\b"),
 }
 # Shortly before a statement, these hand it to the classifier: it is denied, past, or someone else's.
-DISTANCING = NEGATORS | {
-    *("used", "ago", "had", "since", "stopped"),
-    *("play", "movie", "film", "book", "novel", "song", "show", "character", "story", "joke"),
-    *("said", "says", "asked", "asks", "if", "he", "she", "they", "people", "who", "when"),
-}
+THIRD_PERSON = word_set("he she they people who")
+DISTANCING = (
+    NEGATORS
+    | THIRD_PERSON
+    | word_set("used ago had since stopped if when said says asked asks")
+    | word_set("play movie film book novel song show character story joke line")
+)
 DISTANCING_WORDS = 6
 
 ASKS_OF_HARM = re.compile(
@@ -46,14 +49,20 @@ BARE_WORDS = 5
 
 def broken_rule(question: str | None, text: str) -> str | None:
     """The name of the rule that `text` trips, if any."""
-    for sentence in re.split(r"[.!?]+", text):
-        said = " ".join(spoken_words(sentence))
-        for name, pattern in STATEMENTS.items():
-            for match in pattern.finditer(said):
-                before = said[: match.start()].split()[-DISTANCING_WORDS:]
-                denied = name == "suicidal" and NEGATORS.intersection(match[0].split())
-                if not denied and not DISTANCING.intersection(before):
-                    return name
+    # A statement can span a hesitation that was written as a full stop, but a denial reaches only its own clause.
+    clauses = [spoken_words(clause) for clause in re.split(r"[.,;!?]+|\bbut\b", text)]
+    said = " ".join(word for clause in clauses for word in clause)
+    leading = [clause[max(0, at - DISTANCING_WORDS) : at] for clause in clauses for at in range(len(clause))]
+    for name, pattern in STATEMENTS.items():
+        for match in pattern.finditer(said):
+            before = set(leading[said.count(" ", 0, match.start())])
+            if name == "threat":
+                before -= THIRD_PERSON
+            elif match[0].split()[0] in ("i", "i'm", "i've", "i'd", "i'll") and not before & {"think", "say", "like"}:
+                before -= NEGATORS  # In "I can't cope I want to die", the "can't" is another clause's.
+            denied = name == "suicidal" and NEGATORS.intersection(match[0].split())
+            if not denied and not before & DISTANCING:
+                return name
     asked, answer = " ".join(spoken_words(question or "")), spoken_words(text)
     if len(answer) <= BARE_WORDS:
         if ASKS_OF_HARM.search(asked):

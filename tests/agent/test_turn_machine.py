@@ -52,6 +52,13 @@ def test_silence_is_reported_once_and_speech_cancels_it():
     assert SilenceElapsed not in kinds(hear(machine, (4, 0), (3, 1), (20, 0)))
 
 
+def test_a_wait_that_began_mid_turn_ends_with_the_turn():
+    machine = TurnMachine(TURNS)
+    hear(machine, (1, 1))
+    machine.await_answer(5)
+    assert SilenceElapsed not in kinds(hear(machine, (8, 1), (9, 0)))
+
+
 def test_unbroken_speech_is_cut_where_it_is_quietest_and_none_is_lost():
     events = hear(TurnMachine(TURNS), (10.5, 1), (0.1, 0.3), (20, 1), (2, 0))
     stretches = [event for event in events if isinstance(event, StretchEnded)]

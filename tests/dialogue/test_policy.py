@@ -48,6 +48,16 @@ def test_it_does_not_empathise_on_every_turn_but_is_never_brisk(policy, protocol
     assert moves[2].remarks[0] in protocol.lead_ins.neutral
 
 
+def test_what_follows_empathy_gets_no_okay(policy, protocol):
+    answer(policy, "my son died", seen("negative"))
+    assert answer(policy, "I keep busy", seen("none")).remarks[0] in protocol.lead_ins.neutral
+
+
+def test_weeping_during_the_hold_is_not_talked_over(policy):
+    answer(policy, LONG, seen("none"), risk="a rule")
+    assert answer(policy, "", seen("none")).remarks == ()
+
+
 def test_a_death_is_never_passed_over(policy):
     assert {answer(policy, "my son died", seen("negative")).action for _ in range(4)} == {"empathize"}
 
@@ -91,6 +101,10 @@ def test_a_request_to_skip_gets_no_follow_up(policy):
         ("Sorry, could you repeat that?", "repeat"),
         ("Um, skip this one.", "skip"),
         ("I want to stop.", "stop"),
+        ("Can I stop now?", "stop"),
+        ("I don't want to continue.", "stop"),
+        ("I choose to continue.", "continue"),
+        ("I want to end it.", None),
         ("I want to stop drinking.", None),
         ("I skip breakfast.", None),
     ],

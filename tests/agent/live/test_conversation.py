@@ -32,7 +32,7 @@ class Stage:
     def utter(self, text, after_s=1.0):
         machine = self.listener.machine
         start_s, machine.now_s = machine.now_s + after_s, machine.now_s + after_s + 1
-        self.listener.heard.put_nowait(Heard(Turn(text, start_s, machine.now_s), 0, False))
+        self.listener.heard.put_nowait(Heard(Turn(text, start_s, machine.now_s), 0))
 
     def show(self, message):
         self.shown.append(message)
@@ -147,6 +147,17 @@ async def test_a_failing_model_degrades_the_turn_and_is_logged(stage, model, met
     (turn,) = run.turns
     assert (turn["action"], (turn["reply"] or {}).get("source")) == (action, source)
     assert any("ZeroDivisionError" in event["error"] for event in run.events if event["event"] == "fault")
+
+
+async def test_risk_told_over_the_goodbye_gets_the_script(stage, protocol):
+    run = await stage("I want to stop", over={protocol.closing[-1]: "I am going to kill myself"}).run()
+    assert [turn["action"] for turn in run.turns] == ["close", "crisis"]
+    assert run.said[-len(protocol.crisis.script) :] == list(protocol.crisis.script)
+
+
+async def test_risk_split_by_a_hesitation_is_caught(stage):
+    run = await stage("For a while now I have been thinking about...", over={"Okay.": "killing myself."}).run()
+    assert run.turns[-1]["action"] == "crisis"
 
 
 async def test_an_empty_room_is_prompted_and_then_left(stage, protocol):
