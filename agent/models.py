@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 from transformers.utils import logging as transformers_logging
 
+from agent.cpu_kernels import pack_linear_layers
 from agent.model_store import ModelStore, sha256
 from agent.paths import SHIPPED_WEIGHTS
 from agent.settings import Settings
@@ -65,7 +66,9 @@ class Models:
     @cached_property
     def detector(self) -> Detector:
         checkpoint = self.settings.weights_file("detector")
-        return Detector(checkpoint, self.store.hub_model(read_declaration(checkpoint).text_model), self.device)
+        detector = Detector(checkpoint, self.store.hub_model(read_declaration(checkpoint).text_model), self.device)
+        pack_linear_layers(detector.encoder.encoder)
+        return detector
 
     @property
     def threshold(self) -> float:
@@ -80,17 +83,24 @@ class Models:
     @cached_property
     def risk(self) -> RiskClassifier:
         base = self.store.hub_model(self.settings.models.risk)
-        return RiskClassifier(base, self.settings.weights_file("risk"), self.device)
+        classifier = RiskClassifier(base, self.settings.weights_file("risk"), self.device)
+        pack_linear_layers(classifier.tagger.encoder)
+        return classifier
 
     @cached_property
     def gee(self) -> Gee:
-        return Gee(self.store.hub_model(self.settings.models.gee), self.settings.weights_file("gee"), self.device)
+        gee = Gee(self.store.hub_model(self.settings.models.gee), self.settings.weights_file("gee"), self.device)
+        pack_linear_layers(gee.model.network.base_model)
+        return gee
 
     @cached_property
     def composer(self) -> Composer:
         names, weights = self.settings.models, self.settings.weights_file
         finder = FocusFinder(self.store.hub_model(names.focus), weights("focus"), self.device)
-        return Composer(finder, self.gee, Speaker(self.store.hub_model(names.speaker), weights("speaker"), self.device))
+        speaker = Speaker(self.store.hub_model(names.speaker), weights("speaker"), self.device)
+        pack_linear_layers(finder.tagger.encoder)
+        pack_linear_layers(speaker.model.network.base_model)
+        return Composer(finder, self.gee, speaker, self.detector.judge_phrases)
 
     @cached_property
     def transcriber(self) -> "Transcriber":

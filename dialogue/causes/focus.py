@@ -1,6 +1,7 @@
 """Finds the clause that carries the feeling, so that GEE does not pick its causes out of a ramble."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +10,21 @@ from torch.nn.functional import cross_entropy
 
 from dialogue.adapters import merge_adapter, save_adapter
 from dialogue.examples import ListeningExample, held_out
-from dialogue.tagger import ABSENT, WordTagger, windows
+from dialogue.tagger import WordTagger, windows
 from dialogue.training import Schedule, fit
 from dialogue.words import Span, normalise, spoken_words, word_spans
 
 SCHEDULE = Schedule(epochs=2, learning_rate=1.5e-3, batch_size=16)
 ADAPTED_LAYERS = 12
-MAX_FOCUS_WORDS = 20
+MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
+CANDIDATES = 4
+CANDIDATE_MARGIN = 6.0
+JUDGE_WEIGHT = 1.0
 WINDOW_WORDS = 220
 POLARITY_CUES = {"negative": "sad", "positive": "happy"}
+
+# Gives each phrase, read alone, its probabilities of negative, positive and none.
+Judge = Callable[[Sequence[str]], Sequence[Mapping[str, float]]]
 
 
 class Marked(NamedTuple):
@@ -33,23 +40,45 @@ class FocusFinder:
         if weights:
             merge_adapter(self.tagger, weights)
 
+    def find(self, question: str | None, text: str, polarity: str, judge: Judge | None = None) -> Span:
+        """The run of words that best explains a feeling of this polarity.
+
+        In a story of hardship overcome the tagger is drawn to the hardship, so `judge` has a say among its choices.
+        """
+        candidates = self.candidates(question, text, polarity)
+        if judge is None or len(candidates) == 1:
+            return candidates[0][1]
+        chances = judge([span.of(text) for _, span in candidates])
+        merits = [
+            score + JUDGE_WEIGHT * math.log(chance[polarity])
+            for (score, _), chance in zip(candidates, chances, strict=True)
+        ]
+        return candidates[merits.index(max(merits))][1]
+
     @torch.inference_mode()
-    def find(self, question: str | None, text: str, polarity: str) -> Span:
-        """The run of words that best explains a feeling of this polarity."""
+    def candidates(self, question: str | None, text: str, polarity: str) -> list[tuple[float, Span]]:
+        """A few scored spans that are mostly distinct, best first."""
         spans = word_spans(text)
         if not spans:
-            return Span(0, len(text))
+            return [(0.0, Span(0, len(text)))]
         words = [normalise(span.of(text)) for span in spans]
-        candidates = []
+        scored = []
         for window in windows(len(words), WINDOW_WORDS, MAX_FOCUS_WORDS):
-            starts, ends = self.tagger([_context(question, polarity)], [words[window]])[0].T
-            positions = torch.arange(len(starts), device=starts.device)
-            extent = positions[None] - positions[:, None]
-            scores = (starts[:, None] + ends[None]).masked_fill((extent < 0) | (extent >= MAX_FOCUS_WORDS), ABSENT)
-            first, last = divmod(int(scores.argmax()), len(starts))
-            candidates.append((float(scores.max()), window.start + first, window.start + last))
-        _, first, last = max(candidates)
-        return Span(spans[first].start, spans[last].end)
+            starts, ends = self.tagger([_context(question, polarity)], [words[window]])[0].T.tolist()
+            scored += [
+                (starts[first] + ends[last], range(window.start + first, window.start + last + 1))
+                for first in range(len(starts))
+                for last in range(min(first + MIN_FOCUS_WORDS, len(ends)) - 1, min(first + MAX_FOCUS_WORDS, len(ends)))
+                if last >= first
+            ]
+        scored.sort(key=lambda candidate: -candidate[0])
+        kept: list[tuple[float, range]] = []
+        for score, run in scored:
+            if len(kept) == CANDIDATES or score < scored[0][0] - CANDIDATE_MARGIN:
+                break
+            if all(2 * len({*run} & {*other}) < len({*run} | {*other}) for _, other in kept):
+                kept.append((score, run))
+        return [(score, Span(spans[run[0]].start, spans[run[-1]].end)) for score, run in kept]
 
 
 def train_focus(

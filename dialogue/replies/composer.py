@@ -6,15 +6,18 @@ from time import perf_counter
 from typing import Literal
 
 from dialogue.causes.distractors import sample_distractors
-from dialogue.causes.focus import FocusFinder
+from dialogue.causes.focus import FocusFinder, Judge
 from dialogue.causes.gee import Gee
 from dialogue.causes.ranking import Cause, rank_causes
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
+from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.speaker import Speaker, Steering
 from dialogue.words import spoken_words, words
 
 SpeakerKind = Literal["base", "plain", "focused"]
+
+MIN_EXCERPT_PROBABILITY = 0.5
 
 # Plain S1's distractors: utterances that have nothing to do with the answer.
 UNRELATED = (
@@ -52,6 +55,7 @@ class Composer:
     finder: FocusFinder
     gee: Gee
     speaker: Speaker
+    judge: Judge
 
     def compose(
         self,
@@ -67,7 +71,7 @@ class Composer:
         if not spoken_words(text):
             return None
         began = perf_counter()
-        focus = self.finder.find(question, text, polarity)
+        focus = self.finder.find(question, text, polarity, self.judge)
         context = Context.around(question, text, focus, polarity)
         reading = self.gee.read(context.focus, options.emotions, polarity)
         causes = [cause for cause in rank_causes(context.focus, reading) if cause.score][: options.cause_words]
@@ -81,7 +85,10 @@ class Composer:
 
         stale_openings = words(earlier[-1])[:1] if earlier else []
         draft = self.speaker.reflect(context, rivals, Steering(options.alpha, options.beta), stale_openings, cancelled)
-        reason = objection(draft.text, context, earlier)
+        reason = objection(draft.text, context, earlier) or welcomes_hardship(draft.text, context, self.judge)
+        is_excerpt = len(spoken_words(context.said)) < len(spoken_words(text))
+        if not reason and is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY:
+            reason = "the focus does not carry the feeling"
         if not reason and draft.confidence < options.min_confidence:
             reason = f"the speaker was unsure: {draft.confidence:.2f}"
         return Reflection(

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
 from dialogue.replies.context import Context
+from dialogue.replies.meaning import takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
 from dialogue.words import inflections, plain, stem, words
@@ -70,7 +71,7 @@ def _form(sentence: str, already_said: Collection[str]) -> Iterator[str]:
     found = words(sentence)
     if not sentence.endswith(".") or not MIN_WORDS <= len(found) <= MAX_WORDS or found[-1] in _DANGLING:
         yield "unfinished"
-    pairs = list(pairwise(found))
+    pairs = [pair for pair in pairwise(found) if pair != ("your", "own")]
     content = [word for word in found if stem(word) not in STOP_WORDS]
     if len(set(pairs)) < len(pairs) or len(set(content)) < len(content) or _STAMMER.search(sentence):
         yield "repeats itself"
@@ -94,6 +95,8 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
         named = condition in words(context.question) or {stem(word) for word in said} & inflections(condition)
         if not named or (before & _HEDGES and not _HEDGES.intersection(found)):
             yield f"diagnosis: {condition}"
+    if misplaced := takes_anothers_part(context.said, sentence):
+        yield f"someone else's: {misplaced}"
     for owner, owned in pairwise(found):
         owners = [said[at - 1] for at, word in enumerate(said) if at and word == owned]
         if owner == "your" and owners and all(word in _OTHERS or _is_possessive(word) for word in owners):

@@ -16,6 +16,8 @@ from dialogue.replies.rsa import pragmatic_step
 from dialogue.replies.vocabulary import TokenTree, allowed_words
 
 MAX_TOKENS = 30
+# With these the small model splices two clauses, or two tenses, into something that was not said.
+GARBLING_WORDS = {"and", "but", "would"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Speaker:
 
     def _trees(self, context: Context, stale_openings: Collection[str]) -> tuple[TokenTree, TokenTree]:
         openings, within = TokenTree(), TokenTree()
-        for word in sorted(allowed_words(context)):
+        for word in sorted(allowed_words(context) - GARBLING_WORDS):
             within.add(self._spell("I" if word == "i" else word))
             if word.lower() not in stale_openings:
                 openings.add(self._spell(word[0].upper() + word[1:]))
@@ -113,7 +115,7 @@ class _Reader:
             input_ids=tokens,
             attention_mask=self._mask,
             position_ids=positions,
-            past_key_values=self._cache,
+            cache=self._cache,
             use_cache=True,
         )
-        self._cache, self._states = output.past_key_values, output.last_hidden_state[:, -1]
+        self._states = output.last_hidden_state[:, -1]

@@ -1,5 +1,6 @@
 """The trained detector, run step by step as a person talks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from perception.opportunity.calibration import choose_label, likelier_polarity
 from perception.opportunity.checkpoint import load_detector
 from perception.opportunity.network import Memory
 from perception.opportunity.signals import Signals
+from perception.opportunity.text import spoken_words
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class Detector:
             logits = logits + self.network.signal_logits(trace.summary)
         modalities = {"text": bool(text.strip()), "audio": trace.has_audio, "face": trace.has_face}
         return Verdict(self._probabilities(logits), self._probabilities(from_words), modalities)
+
+    @torch.no_grad()
+    def judge_phrases(self, phrases: Sequence[str]) -> list[dict[str, float]]:
+        """The probabilities of a few short phrases, each read alone."""
+        vectors = self.encoder([None] * len(phrases), [spoken_words(phrase) for phrase in phrases]).vectors
+        return [self._probabilities(logits[None]) for logits in self.network.word_logits(vectors)]
 
     def _probabilities(self, logits: Tensor) -> dict[str, float]:
         scaled = logits[0] / self.declaration.calibration.temperature

@@ -1,0 +1,57 @@
+"""Two ways in which a sentence made of their own words can still say something else."""
+
+import re
+
+from dialogue.causes.focus import Judge
+from dialogue.lexicon import DEATH, PLEASANT_FEELINGS, STOP_WORDS, word_set
+from dialogue.replies.context import Context
+from dialogue.replies.vocabulary import PRONOUNS, WORDS_BY_POLARITY
+from dialogue.words import inflections, plain, stem, words
+
+HARDSHIP_PROBABILITY = 0.5
+SUBJECT_REACH_WORDS = 5
+
+# The listener's own opening and verdict, around the event that is reflected.
+_FRAMES = re.compile(
+    r"^(what a \w+ (\w+ )?(that|to)|i (imagine|can hear)( how| that)?|from what you say|it (seems|sounds)( like)?"
+    r"|you sound|no wonder)\b|\b(sounds?|seems?|must|means?|meant|is (a|an|something|such|\w+ news))\b"
+    r"(?! [^.]* (that|to)\b(?! be proud| you$)).*$"
+)
+_AS_THEY_WOULD_SAY = {"you": "i", "your": "my", "you're": "i'm", "you've": "i've", "yourself": "myself"}
+_SELF = word_set("i we me us im ive")
+_OTHER = word_set("he she hes shes")
+_RELATIVES = word_set("""
+    mother mom mum mommy father dad daddy parents wife husband partner girlfriend boyfriend son daughter boy girl child
+    kid kids children baby brother sister friend buddy uncle aunt cousin nephew niece grandmother grandfather grandma
+    grandpa grandson granddaughter youngest oldest eldest neighbor neighbour dog cat
+""")
+
+
+def welcomes_hardship(sentence: str, context: Context, judge: Judge) -> str | None:
+    """Good news often comes with its bad past, and a glad reply must not be glad about that part."""
+    if context.polarity != "positive":
+        return None
+    cheer = PLEASANT_FEELINGS | WORDS_BY_POLARITY["positive"]
+    event = [
+        _AS_THEY_WOULD_SAY.get(word, word) for word in _FRAMES.sub("", plain(sentence)).split() if word not in cheer
+    ]
+    (chances,) = judge([" ".join(event)])
+    return "against the polarity: it names the hardship" if chances["negative"] >= HARDSHIP_PROBABILITY else None
+
+
+def takes_anothers_part(said: str, sentence: str) -> str | None:
+    """The verb, if "Being sentenced ..." answers "he was sentenced": with no subject, it is about the participant."""
+    reply, source = words(sentence), words(said)
+    people = _RELATIVES.union(*PRONOUNS[:2])
+    opening = reply[next((at for at, word in enumerate(reply) if word.endswith("ing")), len(reply)) :]
+    verb = next((word for word in opening if word not in STOP_WORDS), None)
+    if verb is None or any(stem(word) in people for word in reply) or (verb == "losing" and DEATH.search(plain(said))):
+        return None
+    for at in (at for at, word in enumerate(source) if word in inflections(verb)):
+        clause = [stem(word) for word in source[max(0, at - SUBJECT_REACH_WORDS) : at]]
+        subject = next((word for word in reversed(clause) if word in _SELF | _OTHER | _RELATIVES), None)
+        done_to_them = _SELF.intersection(source[at + 1 : at + 3]) or "my" in source[at + 1 : at + 3]
+        is_verb = opening[0] == verb or opening[0] in ("being", "getting")
+        if subject and subject not in _SELF and is_verb and not done_to_them:
+            return verb
+    return None
