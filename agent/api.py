@@ -1,7 +1,7 @@
 """The public API. Imports wait until a job needs them, so that `harken --help` is quick."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +30,11 @@ class Harken:
         from agent.models import Models
 
         return Models(self._settings)
+
+    def _models_with(self, detector: StrPath | None) -> "Models":
+        from agent.models import Models
+
+        return Models(self._settings.with_detector(Path(detector))) if detector else self._models
 
     def fetch(self) -> None:
         """Download every model that is missing. After this, nothing needs the network."""
@@ -133,20 +138,62 @@ class Harken:
         return write_sample(self._models, Path(folder))
 
     def train(
-        self, model: str, out: StrPath, *, data: StrPath | None = None, epochs: float | None = None
+        self,
+        model: str,
+        out: StrPath,
+        *,
+        data: StrPath | None = None,
+        epochs: float | None = None,
+        corpus: StrPath | Sequence[StrPath] | None = None,
+        votes: StrPath | None = None,
+        preset: str | None = None,
     ) -> dict[str, Any]:
         """Train `detector`, `gee`, `speaker`, `focus` or `risk`, and return its card."""
-        from agent.training import train
+        from agent.training import train, with_card
 
-        return train(self._models, model, Path(out), _optional_path(data), epochs)
+        if corpus is None and not votes and not preset:
+            return train(self._models, model, Path(out), _optional_path(data), epochs)
+        if model != "detector" or corpus is None:
+            raise ValueError("--corpus, --votes and --preset go with `train detector --corpus DIR`")
+        from agent.evaluation.corpus_detector import choose_preset, train_on_corpus
+        from agent.evaluation.instances import Corpus
+
+        chosen, found = choose_preset(preset or "quick", epochs), Corpus.find(_paths(corpus), _optional_path(votes))
+        options = f" --corpus DIR --preset {preset or 'quick'}" + (" --votes FILE" if votes else "")
+        run = partial(train_on_corpus, self._models, found, chosen, Path(out))
+        return with_card(self._models, model, Path(out), epochs, options, run)
+
+    def evaluate_on_corpus(
+        self,
+        corpus: StrPath | Sequence[StrPath],
+        *,
+        votes: StrPath | None = None,
+        checkpoint: StrPath | None = None,
+        preset: str = "quick",
+        folds: int = 10,
+        epochs: int | None = None,
+        liwc: StrPath | None = None,
+        out: StrPath = "experiment",
+    ) -> dict[str, Any]:
+        """Cross-validate the models of Tavabi et al., or score `checkpoint` on the same instances."""
+        from agent.evaluation.corpus_detector import choose_preset
+        from agent.evaluation.instances import Corpus
+        from agent.evaluation.paper_table import cross_validate, score_checkpoint
+
+        found = Corpus.find(_paths(corpus), _optional_path(votes))
+        if checkpoint:
+            return score_checkpoint(self._models_with(checkpoint), found)
+        return cross_validate(
+            self._models, found, choose_preset(preset, epochs), folds, _optional_path(liwc), Path(out)
+        )
 
     def evaluate_detector(
-        self, cases: Sequence[StrPath] | None = None, *, data: StrPath | None = None
+        self, cases: Sequence[StrPath] | None = None, *, data: StrPath | None = None, checkpoint: StrPath | None = None
     ) -> list[dict[str, Any]]:
         """F1 from words alone, for each file of labelled answers."""
         from agent.evaluation.cases import evaluate_detector
 
-        return evaluate_detector(self._models, _paths(cases or ()), _optional_path(data))
+        return evaluate_detector(self._models_with(checkpoint), _paths(cases or ()), _optional_path(data))
 
     def evaluate_corpus(self, paths: StrPath | Sequence[StrPath]) -> dict[str, Any]:
         """Audit the labels that the wizard's phrases give. No model is loaded."""

@@ -25,6 +25,8 @@ from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection, ReplyOptions
 from dialogue.risk.check import Risk, check_risk
+from dialogue.threshold import Adaptation, AdaptiveThreshold
+from perception.opportunity.calibration import likelier_polarity
 from perception.opportunity.detector import Trace
 from perception.opportunity.signals import Signals
 
@@ -85,6 +87,8 @@ class Interviewer:
             empathy, rules.questions_per_topic, rules.short_answer_words, rules.silent_questions_to_close
         )
         self.policy = Policy(protocol, options, settings.seed)
+        adaptation = Adaptation(settings.detector.person_adaptation, settings.detector.recent_empathy)
+        self._threshold = AdaptiveThreshold(adaptation)
         self.instance = Instance()
         self.turns = 0
         self.faults: list[str] = []
@@ -94,6 +98,10 @@ class Interviewer:
     def new_instance(self) -> None:
         if self.instance.text:
             self.instance = Instance(number=self.instance.number + 1)
+
+    def empathised(self) -> None:
+        self.policy.empathised()
+        self._threshold.empathised()
 
     def decide(self, turn: Turn, always_empathise: bool = False) -> Decision:
         self.turns += 1
@@ -177,7 +185,8 @@ class Interviewer:
         for signals in turn.signals:
             self.instance = replace(self.instance, trace=detector.advance(self.instance.trace, signals))
         verdict = detector.judge(self.instance.question, self.instance.text, self.instance.trace)
-        threshold = self._models.threshold
+        threshold = self._threshold.value(self._models.threshold, likelier_polarity(verdict.probabilities))
+        self._threshold.observe(verdict.probabilities)
         probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
         return Opportunity(verdict.label(threshold), probabilities, threshold), verdict.modalities
 

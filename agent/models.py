@@ -69,8 +69,11 @@ class Models:
 
     @property
     def threshold(self) -> float:
-        wanted = self.settings.detector.threshold
-        return self.detector.declaration.calibration.threshold if wanted == "auto" else wanted
+        """Before it adapts to an interview."""
+        wanted, calibration = self.settings.detector, self.detector.declaration.calibration
+        if wanted.threshold != "auto":
+            return wanted.threshold
+        return calibration.threshold_for(wanted.precision) if wanted.precision else calibration.threshold
 
     @property
     def face_kind(self) -> str | None:

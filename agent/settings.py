@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent.paths import CONFIG, SHIPPED_WEIGHTS
 from agent.user_files import read_toml, validate
@@ -29,6 +29,7 @@ class ModelNames(_Section):
     focus: Name
     risk: Name
     text_encoder: Name
+    corpus_text_encoder: Name
     face_embedder: Name
     whisper: Name
     voice: Name
@@ -69,6 +70,15 @@ class FaceSettings(_Section):
 
 class DetectorSettings(_Section):
     threshold: Probability | Literal["auto"]
+    precision: Probability
+    person_adaptation: Probability
+    recent_empathy: Probability
+
+    @model_validator(mode="after")
+    def _one_way_to_a_threshold(self) -> "DetectorSettings":
+        if self.precision and self.threshold != "auto":
+            raise ValueError("set detector.threshold or detector.precision, not both")
+        return self
 
 
 class RiskSettings(_Section):
@@ -132,6 +142,9 @@ class Settings(_Section):
         if not path.is_file():
             raise ValueError(f"weights.{name}: there is no file {path}; name one written by `harken train {name}`")
         return path
+
+    def with_detector(self, checkpoint: Path) -> "Settings":
+        return self.model_copy(update={"weights": self.weights.model_copy(update={"detector": str(checkpoint)})})
 
     def with_speaker(self, speaker: str) -> "Settings":
         reply = validate(ReplySettings, self.reply.model_dump() | {"speaker": speaker}, "settings")

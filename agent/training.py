@@ -3,6 +3,7 @@
 import json
 import random
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,15 @@ TRAINING_FACES, UNSEEN_FACES = 900, 200
 
 
 def train(models: Models, kind: str, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
-    """Returns the card, which is also written beside `out`."""
     if kind not in _TRAINERS:
         raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
+    return with_card(models, kind, out, epochs, "", lambda: _TRAINERS[kind](models, out, data, epochs))
+
+
+def with_card(
+    models: Models, kind: str, out: Path, epochs: float | None, options: str, run: Callable[[], dict[str, Any]]
+) -> dict[str, Any]:
+    """Run a trainer that writes `out`, and return its card, which is also written beside it."""
     if out.suffix != ".safetensors":
         raise ValueError(f"--out {out} must name a .safetensors file")
     if epochs is not None and not 0 < epochs <= 1000:
@@ -36,9 +43,9 @@ def train(models: Models, kind: str, out: Path, data: Path | None, epochs: float
     unfinished = list(out.parent.glob(f"{out.stem}.*checkpoint"))
     if out.exists() and not unfinished:
         raise ValueError(f"{out} already exists; remove it or choose another --out")
-    command = f"harken train {kind} --out {out.name}" + (f" --epochs {epochs:g}" if epochs else "")
+    command = f"harken train {kind} --out {out.name}{options}" + (f" --epochs {epochs:g}" if epochs else "")
     card = {"format": 1, "model": kind, "command": command, "seed": models.settings.seed}
-    card |= _TRAINERS[kind](models, out, data, epochs)
+    card |= run()
     card_path.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
     for checkpoint in out.parent.glob(f"{out.stem}.*checkpoint"):
         checkpoint.unlink()

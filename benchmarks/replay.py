@@ -25,7 +25,7 @@ from dialogue.examples import held_out, read_listening
 LENGTH_S = 16 * 60
 RESPONSES = {"negative": "i'm sorry to hear that", "positive": "that's great", "none": "i see"}
 RUNS = {
-    "baseline": (1, ["--set", "detector.threshold=1"]),
+    "baseline": (1, ["--set", "detector.threshold=1", "--set", "detector.person_adaptation=0"]),
     "transcript": (1, []),
     "asr": (1, ["--asr"]),
     "tenfold": (10, []),

@@ -71,13 +71,25 @@ def fetch(harken: Harken, arguments: Namespace) -> None:
 
 def train(harken: Harken, arguments: Namespace) -> None:
     out = arguments.out or Path(f"{arguments.model}.safetensors")
-    _print_line(harken.train(arguments.model, out, data=arguments.data, epochs=arguments.epochs))
+    options = {name: getattr(arguments, name) for name in ("data", "epochs", "corpus", "votes", "preset")}
+    _print_line(harken.train(arguments.model, out, **options))
     print(f"Use it with --set weights.{arguments.model}={out}", file=sys.stderr)
 
 
 def eval_detector(harken: Harken, arguments: Namespace) -> None:
-    for result in harken.evaluate_detector(arguments.cases, data=arguments.data):
-        _print_line(result)
+    if not arguments.corpus:
+        if arguments.votes or arguments.preset or arguments.liwc:
+            raise ValueError("--votes, --preset and --liwc go with --corpus DIR")
+        for result in harken.evaluate_detector(arguments.cases, data=arguments.data, checkpoint=arguments.checkpoint):
+            _print_line(result)
+        return
+    if arguments.cases:
+        raise ValueError("give either --cases or --corpus")
+    from agent.evaluation.paper_table import describe_table
+
+    options = {name: getattr(arguments, name) for name in ("votes", "checkpoint", "folds", "epochs", "liwc", "out")}
+    results = harken.evaluate_on_corpus(arguments.corpus, preset=arguments.preset or "quick", **options)
+    print(json.dumps(results) if arguments.json else describe_table(results))
 
 
 def eval_corpus(harken: Harken, arguments: Namespace) -> None:

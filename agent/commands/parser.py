@@ -62,15 +62,23 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: as the shipped model)")
     _add_data(train)
+    _add_corpus(train, "train the detector on these interviews instead")
 
     _add_evaluations(commands.add_parser("eval", help="measure a model").add_subparsers(metavar="WHAT", required=True))
     return parser
 
 
 def _add_evaluations(evaluations: Any) -> None:
-    detector = _command(evaluations, "detector", handlers.eval_detector, "F1 on labelled answers")
+    detector = _command(evaluations, "detector", handlers.eval_detector, "F1 on labelled answers, or on a corpus")
     detector.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "label"}')
     _add_data(detector)
+    _add_corpus(detector, "cross-validate the paper's models on these interviews instead")
+    detector.add_argument("--checkpoint", type=Path, metavar="FILE", help="score this detector, and train nothing")
+    detector.add_argument("--folds", type=int, default=10, metavar="N", help="(default: %(default)s)")
+    detector.add_argument("--epochs", type=int, metavar="N", help="(default: the preset's)")
+    detector.add_argument("--liwc", type=Path, metavar="FILE", help="a LIWC .dic file, for the ANOVA's word categories")
+    detector.add_argument("--out", type=Path, default="experiment", metavar="DIR", help="(default: %(default)s)")
+    detector.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
     corpus = _command(evaluations, "corpus", handlers.eval_corpus, "audit a corpus's labels, with no model")
     corpus.add_argument("paths", type=Path, nargs="+", metavar="DIR")
@@ -99,6 +107,12 @@ def _add_texts(parser: argparse.ArgumentParser) -> None:
 def _add_runs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of serve or replay, or one interview in it")
     parser.add_argument("--compare", type=Path, metavar="DIR", help="a second run of the same recordings")
+
+
+def _add_corpus(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--corpus", type=Path, nargs="+", action="extend", metavar="DIR", help=purpose)
+    parser.add_argument("--votes", type=Path, metavar="CSV", help="raters' labels, in place of the wizard's")
+    parser.add_argument("--preset", choices=["quick", "paper"], help="hyper-parameters (default: quick)")
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:

@@ -221,7 +221,7 @@ class Conversation:
             await self._say(decision.move.empathy.lead_in, progress)
             if progress.interruption:
                 return
-            self._policy.empathised()
+            self._interviewer.empathised()
             self._interviewer.new_instance()
             try:
                 reflection = await asyncio.wait_for(writing, self._settings.reply.deadline_s)

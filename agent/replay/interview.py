@@ -85,7 +85,7 @@ def _decide_all(interviewer: Interviewer, evidence: Evidence, log: InterviewLog,
         )
         interviewer.adopt(decision, interviewer.reflect(decision))
         if decision.move.empathy:
-            interviewer.policy.empathised()
+            interviewer.empathised()
         if exchange.label:
             decision.record.reference = Reference.model_validate({"label": exchange.label, "text": exchange.response})
         log.settle(decision.record)

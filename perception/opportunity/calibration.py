@@ -26,9 +26,12 @@ class Calibration:
         return replace(self, temperature=1.0)
 
     def threshold_for(self, precision: float) -> float:
-        """The lowest threshold that reached `precision`, or the highest measured if none did."""
+        """The lowest threshold that reached `precision` on held-out training data."""
         reached = [threshold for threshold, measured in self.precision_curve if measured >= precision]
-        return min(reached, default=THRESHOLDS[-1])
+        if not reached:
+            best = max((measured for _, measured in self.precision_curve), default=0)
+            raise ValueError(f"detector.precision is {precision}, but this detector reached at most {best}; lower it")
+        return min(reached)
 
 
 def choose_label(probabilities: Mapping[str, float], threshold: float) -> str:

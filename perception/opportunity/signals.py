@@ -45,6 +45,9 @@ def on_grid(duration_s: float, audio_frames: Floats | None, faces: Sequence[tupl
     return Signals(audio, np.arange(steps) < voiced, face, has_face)
 
 
+NO_SIGNALS = on_grid(0, None, [])
+
+
 def join(parts: Sequence[Signals]) -> Signals:
     def chain(arrays: list[Floats]) -> Floats:
         width = max(array.shape[-1] for array in arrays)

@@ -26,6 +26,7 @@ ROLES = {
 }
 
 
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 Opener = Callable[[], IO[bytes]]
 
 
@@ -57,10 +58,9 @@ def gather(container: Path, number: str, roles: Collection[str], scratch: Path) 
         return role
 
     if container.is_dir():
-        for pattern in ("*", "features/*", f"{number}_[Pp]/*", f"{number}_[Pp]/features/*"):
-            for path in sorted(container.glob(pattern)):
-                if path.is_file() and (role := wanted(path.name, path.stat().st_size)):
-                    found[role] = Member(path, str(path))
+        for path in _files(container, number):
+            if role := wanted(path.name, path.stat().st_size):
+                found[role] = Member(path, str(path))
         return found
     scratch.mkdir(parents=True)
     try:
@@ -69,9 +69,27 @@ def gather(container: Path, number: str, roles: Collection[str], scratch: Path) 
                 found[role] = Member(scratch / role, f"{container}: {name}")
                 with file() as source, (scratch / role).open("wb") as target:
                     shutil.copyfileobj(source, target)  # Neither library reads past the declared size.
-    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise ValueError(f"{container} is truncated, encrypted or damaged ({error}); download it again") from error
     return found
+
+
+def roles_in(container: Path, number: str) -> set[str]:
+    """A damaged archive has none here; `gather` says what is wrong with it."""
+    try:
+        names = (
+            [path.name for path in _files(container, number)]
+            if container.is_dir()
+            else [name for name, _, _ in _members(container)]
+        )
+    except (ValueError, *_DAMAGE):
+        return set()
+    return {role for name in names if (role := role_of(name, number))}
+
+
+def _files(folder: Path, number: str) -> list[Path]:
+    patterns = ("*", "features/*", f"{number}_[Pp]/*", f"{number}_[Pp]/features/*")
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()]
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, Opener]]:
