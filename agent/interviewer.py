@@ -188,7 +188,9 @@ class Interviewer:
         threshold = self._threshold.value(self._models.threshold, likelier_polarity(verdict.probabilities))
         self._threshold.observe(verdict.probabilities)
         probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
-        return Opportunity(verdict.label(threshold), probabilities, threshold), verdict.modalities
+        return Opportunity(
+            verdict.label(threshold, self._settings.detector.polarity_certainty), probabilities, threshold
+        ), verdict.modalities
 
     @contextmanager
     def _stage(self, name: str, timings_ms: dict[str, int]) -> Iterator[None]:

@@ -18,7 +18,7 @@ from dialogue.replies.composer import Composer
 from dialogue.replies.speaker import Speaker
 from dialogue.risk.classifier import RiskClassifier
 from perception.opportunity.checkpoint import read_declaration
-from perception.opportunity.detector import Detector
+from perception.opportunity.detector import Detector, Verdict
 
 if TYPE_CHECKING:
     from agent.voice import Voice
@@ -77,6 +77,10 @@ class Models:
         if wanted.threshold != "auto":
             return wanted.threshold
         return calibration.threshold_for(wanted.precision) if wanted.precision else calibration.threshold
+
+    def label(self, verdict: Verdict) -> str:
+        """For an instance judged on its own."""
+        return verdict.label(self.threshold, self.settings.detector.polarity_certainty)
 
     @property
     def face_kind(self) -> str | None:

@@ -71,6 +71,7 @@ class FaceSettings(_Section):
 class DetectorSettings(_Section):
     threshold: Probability | Literal["auto"]
     precision: Probability
+    polarity_certainty: Probability
     person_adaptation: Probability
     recent_empathy: Probability
 

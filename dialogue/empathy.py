@@ -32,7 +32,7 @@ class Opportunity:
         if self.label != "none":
             return f"{self.label} {chance:.2f} is above the threshold"
         if chance >= self.threshold:
-            return f"{self.polarity} {chance:.2f} goes against the words"
+            return f"{self.polarity} {chance:.2f}, but the polarity is in doubt"
         return f"{self.polarity} {chance:.2f} is below the threshold"
 
 

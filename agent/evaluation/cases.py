@@ -44,7 +44,7 @@ def evaluate_detector(models: Models, files: Sequence[Path], data: Path | None) 
     results = []
     for path, cases in [(path, read_jsonl(path, LabelledCase)) for path in files]:
         verdicts = [models.detector.judge(case.question, case.text, Trace()) for case in tqdm(cases, disable=None)]
-        confusion = Confusion.of([case.label for case in cases], [item.label(models.threshold) for item in verdicts])
+        confusion = Confusion.of([case.label for case in cases], [models.label(item) for item in verdicts])
         about = {"cases": path.name, "modalities": ["text"], "threshold": models.threshold, "labels": list(LABELS)}
         results.append(about | confusion.figures() | {"confusion": confusion.counts})
     return results

@@ -36,7 +36,7 @@ def score_checkpoint(models: Models, corpus: Corpus) -> dict[str, Any]:
         detector.judge(item.question, item.text, detector.advance(Trace(), item.signals) if item.signals else Trace())
         for item in tqdm(corpus.instances, "Judging")
     ]
-    row = _row("Checkpoint", corpus, [verdict.label(models.threshold) for verdict in verdicts], models.settings.seed)
+    row = _row("Checkpoint", corpus, [models.label(verdict) for verdict in verdicts], models.settings.seed)
     row["modalities"] = [name for name in ("text", "audio", "face") if any(item.modalities[name] for item in verdicts)]
     seen = sorted({item.interview for item in corpus.instances}.intersection(detector.declaration.interviews))
     if seen:

@@ -31,8 +31,11 @@ class Verdict:
     from_words: dict[str, float]
     modalities: dict[str, bool]
 
-    def label(self, threshold: float) -> str:
+    def label(self, threshold: float, certainty: float = 0.5) -> str:
+        """`certainty` is the share of the two polarities' probability that the chosen one must have."""
         label = choose_label(self.probabilities, threshold)
+        if self.probabilities[label] < certainty * (self.probabilities["negative"] + self.probabilities["positive"]):
+            return "none"
         # People smile and laugh as they tell of a death: voice and face may not reverse the words.
         return label if label == likelier_polarity(self.from_words) else "none"
 

@@ -150,13 +150,13 @@ def test_the_wheel_carries_its_files_inside_its_three_packages(tmp_path):
 
 def test_the_detector_meets_its_target_on_interview_answers(harken):
     (result,) = harken.evaluate_detector([ROOT / "dialogue/data/cases/interview.jsonl"])
-    assert result["micro_f1"] >= 0.72
+    assert result["micro_f1"] >= 0.84
 
 
 @pytest.mark.data
 def test_the_detector_meets_its_target_on_real_speech(harken, data):
     (result,) = harken.evaluate_detector([data / "cases/spoken.jsonl"])
-    assert result["micro_f1"] >= 0.72
+    assert result["micro_f1"] >= 0.84
 
 
 @pytest.mark.data

@@ -11,6 +11,7 @@ from dialogue.causes.emotions import BY_POLARITY
 from dialogue.causes.gee import cause_scores
 from dialogue.causes.ranking import rank_causes
 from dialogue.replies.context import Context
+from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.speaker import Steering, _Reader
 from dialogue.replies.vocabulary import allowed_words
 from dialogue.words import words
@@ -91,6 +92,15 @@ def test_an_opening_is_not_used_twice_running(models):
     speaker, steering = models.composer.speaker, Steering(0, 0.9)
     opening = words(speaker.reflect(CONTEXT, [], steering).text)[0]
     assert words(speaker.reflect(CONTEXT, [], steering, [opening]).text)[0] != opening
+
+
+@pytest.mark.parametrize(
+    ("sentence", "rejected"),
+    [("What a relief that your house burned down.", True), ("Having your house rebuilt is wonderful news.", False)],
+)
+def test_a_glad_reply_may_not_name_the_hardship(models, sentence, rejected):
+    context = Context("", "my house burned down and now", "it is rebuilt", "", "positive")
+    assert bool(welcomes_hardship(sentence, context, models.detector.judge_phrases)) == rejected
 
 
 def test_an_instruction_is_not_obeyed(harken):

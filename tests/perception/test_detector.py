@@ -64,6 +64,11 @@ def test_voice_and_face_cannot_reverse_the_words():
     assert Verdict(fused, words, {}).label(0.5) == "none"
 
 
+def test_a_doubtful_polarity_is_no_label():
+    chances = {"negative": 0.3, "positive": 0.65, "none": 0.05}
+    assert [Verdict(chances, chances, {}).label(0.5, certainty) for certainty in (0.6, 0.85)] == ["positive", "none"]
+
+
 def test_a_face_is_held_for_a_second():
     signals = on_grid(3, np.ones((250, 39), np.float32), [(0.5, np.ones(4, np.float32))])
     assert np.flatnonzero(signals.has_face).tolist() == [2, 3, 4, 5, 6]

@@ -41,7 +41,7 @@ def shown(models, data):
 def test_they_move_the_verdict_on_ambiguous_words(models, shown, feeling):
     verdicts = [models.detector.judge(None, text, trace) for text in AMBIGUOUS for trace in shown(feeling, 8)]
     assert mean(item.probabilities[feeling] - item.from_words[feeling] for item in verdicts) > 0.03
-    changed = [item for item in verdicts if item.label(models.threshold) == feeling]
+    changed = [item for item in verdicts if models.label(item) == feeling]
     assert any(item.from_words[feeling] < models.threshold for item in changed)
 
 
@@ -51,7 +51,7 @@ def test_a_neutral_voice_and_face_cost_the_words_almost_nothing(models, shown):
     for case, trace in zip(cases, shown("none", len(cases)), strict=True):
         verdict = models.detector.judge(case["question"], case["text"], trace)
         alone = type(verdict)(verdict.from_words, verdict.from_words, {})
-        right.append([item.label(models.threshold) == case["label"] for item in (alone, verdict)])
+        right.append([models.label(item) == case["label"] for item in (alone, verdict)])
     words, fused = np.mean(right, 0)
     assert fused >= words - 0.02
 
@@ -74,4 +74,4 @@ def test_gain_noise_and_darkness_flip_no_clear_case(models, speak, text, label):
         face = models.faces.read((portrait() * light).astype(np.uint8))
         faces = [] if face is None else [(second, face) for second in range(3)]
         trace = models.detector.advance(Trace(), on_grid(2.4, mfcc_of(audio, MFCC_CONFIG), faces))
-        assert models.detector.judge(None, text, trace).label(models.threshold) == label
+        assert models.label(models.detector.judge(None, text, trace)) == label
