@@ -1,6 +1,7 @@
 """Finds the clause that carries the feeling, so that GEE does not pick its causes out of a ramble."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,10 @@ ADAPTED_LAYERS = 12
 MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
 CANDIDATES = 4
 CANDIDATE_MARGIN = 6.0
-JUDGE_WEIGHT = 1.0
+CARRIES_FEELING = 0.5
+CLAUSE_BREAK = re.compile(r"[.!?]+\s|\b(?:and|but|so)\b(?= (?:i|we|he|she|it|its|they|now|then|my)\b)", re.IGNORECASE)
+CLAUSE_WORDS = 3
+LATER_CLAUSES = 3
 WINDOW_WORDS = 220
 POLARITY_CUES = {"negative": "sad", "positive": "happy"}
 
@@ -46,14 +50,11 @@ class FocusFinder:
         In a story of hardship overcome the tagger is drawn to the hardship, so `judge` has a say among its choices.
         """
         candidates = self.candidates(question, text, polarity)
-        if judge is None or len(candidates) == 1:
+        if judge is None:
             return candidates[0][1]
-        chances = judge([span.of(text) for _, span in candidates])
-        merits = [
-            score + JUDGE_WEIGHT * math.log(chance[polarity])
-            for (score, _), chance in zip(candidates, chances, strict=True)
-        ]
-        return candidates[merits.index(max(merits))][1]
+        chances = [chance[polarity] for chance in judge([span.of(text) for _, span in candidates])]
+        best = max(range(len(candidates)), key=lambda at: candidates[at][0] + math.log(chances[at]))
+        return _one_clause(text, candidates[best][1], chances[best], polarity, judge)
 
     @torch.inference_mode()
     def candidates(self, question: str | None, text: str, polarity: str) -> list[tuple[float, Span]]:
@@ -102,6 +103,24 @@ def train_focus(
         shared = min(found.end, start + len(example.focus)) - max(found.start, start)
         overlaps.append(shared >= len(example.focus) / 2)
     return {"held_out_covering_half_the_focus": sum(overlaps) / max(len(overlaps), 1), "held_out_n": len(overlaps)}
+
+
+def _one_clause(text: str, focus: Span, chance: float, polarity: str, judge: Judge) -> Span:
+    """A small speaker can reflect one clause. Misfortune is told before its effects, and good news after its past."""
+    lost_in_the_past = polarity == "positive" and chance < CARRIES_FEELING
+    end = len(text) if lost_in_the_past else focus.end
+    breaks = [match.span() for match in CLAUSE_BREAK.finditer(text, focus.start, end)]
+    clauses = []
+    for start, stop in zip([focus.start, *(to for _, to in breaks)], [*(at for at, _ in breaks), end], strict=True):
+        spans = word_spans(text[start:stop])[:MAX_FOCUS_WORDS]
+        if len(spans) >= (MIN_FOCUS_WORDS if lost_in_the_past else CLAUSE_WORDS):
+            clauses.append(Span(start + spans[0].start, start + spans[-1].end))
+    clauses = clauses[: 1 + LATER_CLAUSES]
+    if len(clauses) < 2:
+        return focus
+    chances = [item[polarity] for item in judge([clause.of(text) for clause in clauses])]
+    carrying = [clause for clause, item in zip(clauses, chances, strict=True) if item >= CARRIES_FEELING]
+    return (carrying[0] if polarity == "negative" or lost_in_the_past else carrying[-1]) if carrying else focus
 
 
 def _context(question: str | None, polarity: str) -> list[str]:

@@ -85,7 +85,7 @@ def _wording(sentence: str) -> Iterator[str]:
 
 def _facts(sentence: str, context: Context) -> Iterator[str]:
     found, said = words(sentence), words(context.said)
-    allowed = allowed_words(context)
+    allowed = allowed_words(context) - ({"again"} - set(said))
     if unsaid := [word for word in found if word not in allowed]:
         yield f"not said: {unsaid[0]}"
     if flips_negation(context.said, sentence) or ignores_denial(context.question, context.said, sentence):

@@ -14,10 +14,13 @@ from dialogue.language_model import LanguageModel
 from dialogue.replies.context import Context
 from dialogue.replies.rsa import pragmatic_step
 from dialogue.replies.vocabulary import TokenTree, allowed_words
+from dialogue.words import words
 
 MAX_TOKENS = 30
 # With these the small model splices two clauses, or two tenses, into something that was not said.
 GARBLING_WORDS = {"and", "but", "would"}
+# Common in questions and in reflections, but each claims something about their news.
+ONLY_IF_SAID = {"again", "still", "mind", "lately", "recently", "today", "new", "week"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Speaker:
 
     def _trees(self, context: Context, stale_openings: Collection[str]) -> tuple[TokenTree, TokenTree]:
         openings, within = TokenTree(), TokenTree()
-        for word in sorted(allowed_words(context) - GARBLING_WORDS):
+        for word in sorted(allowed_words(context) - GARBLING_WORDS - (ONLY_IF_SAID - set(words(context.said)))):
             within.add(self._spell("I" if word == "i" else word))
             if word.lower() not in stale_openings:
                 openings.add(self._spell(word[0].upper() + word[1:]))

@@ -16,6 +16,7 @@ def context(said, polarity="negative", question=None):
         ("she left last week", "Your wife leaving sounds very painful.", "not said: wife"),
         ("my partner left", "It sounds painful that she left.", "not said: she"),
         ("I was robbed", "Being robbed three times sounds frightening.", "not said: three"),
+        ("I was robbed", "Being robbed again sounds frightening.", "not said: again"),
         ("my dad is in hospital", "Losing your dad sounds very painful.", "not said: losing"),
         ("my sister lost her job", "Losing your job sounds very hard.", "someone else's"),
         ("he was sentenced on Monday", "Being sentenced on Monday sounds hard.", "someone else's: sentenced"),
