@@ -20,7 +20,7 @@ from agent.records.turn_record import (
     TurnRecord,
 )
 from agent.settings import Settings
-from dialogue.empathy import EmpathyOptions, Opportunity
+from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection, ReplyOptions
@@ -188,9 +188,9 @@ class Interviewer:
         threshold = self._threshold.value(self._models.threshold, likelier_polarity(verdict.probabilities))
         self._threshold.observe(verdict.probabilities)
         probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
-        return Opportunity(
-            verdict.label(threshold, self._settings.detector.polarity_certainty), probabilities, threshold
-        ), verdict.modalities
+        label = verdict.label(threshold, self._settings.detector.polarity_certainty)
+        shadowed = label == "positive" and tells_of_hardship(self.instance.text, detector.judge_phrases)
+        return Opportunity(label, probabilities, threshold, shadowed), verdict.modalities
 
     @contextmanager
     def _stage(self, name: str, timings_ms: dict[str, int]) -> Iterator[None]:

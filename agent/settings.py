@@ -97,6 +97,7 @@ class ReplySettings(CauseSettings):
     distractors: Annotated[int, Field(ge=1, le=4)]
     cause_words: Annotated[int, Field(ge=1, le=20)]
     min_confidence: Probability
+    second_try: bool
     polarity_certainty: Probability
     deadline_s: Seconds
 

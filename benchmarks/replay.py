@@ -24,10 +24,12 @@ from dialogue.examples import held_out, read_listening
 
 LENGTH_S = 16 * 60
 RESPONSES = {"negative": "i'm sorry to hear that", "positive": "that's great", "none": "i see"}
+NO_REPLIES = ["--set", "detector.threshold=1", "--set", "detector.person_adaptation=0"]
 RUNS = {
-    "baseline": (1, ["--set", "detector.threshold=1", "--set", "detector.person_adaptation=0"]),
+    "baseline": (1, NO_REPLIES),
     "transcript": (1, []),
     "asr": (1, ["--asr"]),
+    "tenfold_baseline": (10, NO_REPLIES),
     "tenfold": (10, []),
 }
 

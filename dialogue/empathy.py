@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dialogue.clauses import CLAUSE_BREAK, Judge
 from dialogue.lexicon import DEATH
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import LeadIns
 from dialogue.words import plain
+
+CLEARLY_BAD = 0.7
+MAX_CLAUSES, CLAUSE_WORDS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Opportunity:
     label: str
     probabilities: Mapping[str, float]
     threshold: float
+    shadowed: bool = False  # Good news, part of which reads as bad.
 
     @property
     def polarity(self) -> str:
@@ -48,6 +53,12 @@ def tells_of_death(text: str) -> bool:
     return bool(DEATH.search(plain(text)))
 
 
+def tells_of_hardship(text: str, judge: Judge) -> bool:
+    """Whether any clause, read alone, is clearly bad news. It may be sarcasm, or a joy that does not outweigh it."""
+    clauses = [" ".join(part.split()[:CLAUSE_WORDS]) for part in CLAUSE_BREAK.split(text) if len(part.split()) > 2]
+    return len(clauses) > 1 and any(item["negative"] >= CLEARLY_BAD for item in judge(clauses[-MAX_CLAUSES:]))
+
+
 def choose_empathy(
     opportunity: Opportunity, text: str, lead_ins: LeadIns, phrases: PhraseBook, options: EmpathyOptions
 ) -> Empathy:
@@ -55,7 +66,7 @@ def choose_empathy(
     polarity, chances = opportunity.polarity, opportunity.probabilities
     if chances[polarity] < options.polarity_certainty * (chances["negative"] + chances["positive"]):
         return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
-    if polarity == "positive" and tells_of_death(text):
-        return Empathy(phrases.any(lead_ins.neutral), polarity, True, "the answer also tells of a loss")
+    if polarity == "positive" and (opportunity.shadowed or tells_of_death(text)):
+        return Empathy(phrases.any(lead_ins.neutral), polarity, True, "the answer also tells of a loss or a hardship")
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
     return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)

@@ -75,6 +75,9 @@ class WordListDetector:
         chances = {name: 0.96 if name == label else 0.02 for name in ("negative", "positive", "none")}
         return Verdict(chances, chances, {"text": bool(text), "audio": trace.has_audio, "face": trace.has_face})
 
+    def judge_phrases(self, phrases):
+        return [{"negative": float("lost" in phrase)} for phrase in phrases]
+
 
 class EchoComposer:
     def __init__(self):

@@ -1,8 +1,7 @@
 """Finds the clause that carries the feeling, so that GEE does not pick its causes out of a ramble."""
 
 import math
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from dialogue.adapters import merge_adapter, save_adapter
+from dialogue.clauses import CLAUSE_BREAK, Judge
 from dialogue.examples import ListeningExample, held_out
 from dialogue.tagger import WordTagger, windows
 from dialogue.training import Schedule, fit
@@ -21,14 +21,10 @@ MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
 CANDIDATES = 4
 CANDIDATE_MARGIN = 6.0
 CARRIES_FEELING = 0.5
-CLAUSE_BREAK = re.compile(r"[.!?]+\s|\b(?:and|but|so)\b(?= (?:i|we|he|she|it|its|they|now|then|my)\b)", re.IGNORECASE)
 CLAUSE_WORDS = 3
 LATER_CLAUSES = 3
 WINDOW_WORDS = 220
 POLARITY_CUES = {"negative": "sad", "positive": "happy"}
-
-# Gives each phrase, read alone, its probabilities of negative, positive and none.
-Judge = Callable[[Sequence[str]], Sequence[Mapping[str, float]]]
 
 
 class Marked(NamedTuple):

@@ -6,13 +6,14 @@ from time import perf_counter
 from typing import Literal
 
 from dialogue.causes.distractors import sample_distractors
-from dialogue.causes.focus import FocusFinder, Judge
+from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.causes.ranking import Cause, rank_causes
+from dialogue.clauses import Judge
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
 from dialogue.replies.meaning import welcomes_hardship
-from dialogue.replies.speaker import Speaker, Steering
+from dialogue.replies.speaker import Draft, Speaker, Steering
 from dialogue.words import spoken_words, words
 
 SpeakerKind = Literal["base", "plain", "focused"]
@@ -37,6 +38,7 @@ class ReplyOptions:
     cause_words: int
     emotions: int
     min_confidence: float
+    second_try: bool
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,36 @@ class Composer:
         understood = perf_counter()
 
         stale_openings = words(earlier[-1])[:1] if earlier else []
-        draft = self.speaker.reflect(context, rivals, Steering(options.alpha, options.beta), stale_openings, cancelled)
-        reason = objection(draft.text, context, earlier) or welcomes_hardship(draft.text, context, self.judge)
         is_excerpt = len(spoken_words(context.said)) < len(spoken_words(text))
-        if not reason and is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY:
-            reason = "the focus does not carry the feeling"
-        if not reason and draft.confidence < options.min_confidence:
-            reason = f"the speaker was unsure: {draft.confidence:.2f}"
+        off_the_point = is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY
+        # A second try sees the focus alone, which leaves it nothing to mix up.
+        tries = [(context, rivals), (replace(context, before="", after=""), [])]
+        sentence, rejected = None, []
+        for shown, against in tries[: 1 + (options.second_try and context.said != context.focus and not off_the_point)]:
+            draft = self.speaker.reflect(
+                shown, against, Steering(options.alpha, options.beta), stale_openings, cancelled
+            )
+            reason = (
+                "the focus does not carry the feeling"
+                if off_the_point
+                else self._objection(draft, context, earlier, options)
+            )
+            if reason is None:
+                sentence = draft.text
+                break
+            rejected.append({"text": draft.text, "reason": reason})
         return Reflection(
             focus.of(text),
             reading.emotion,
             causes,
             distractors,
-            None if reason else draft.text,
-            [{"text": draft.text, "reason": reason}] if reason else [],
+            sentence,
+            rejected,
             {"causes": round(1000 * (understood - began)), "generate": round(1000 * (perf_counter() - understood))},
         )
+
+    def _objection(self, draft: Draft, context: Context, earlier: Sequence[str], options: ReplyOptions) -> str | None:
+        unsure = (
+            f"the speaker was unsure: {draft.confidence:.2f}" if draft.confidence < options.min_confidence else None
+        )
+        return objection(draft.text, context, earlier) or unsure or welcomes_hardship(draft.text, context, self.judge)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
 from dialogue.replies.context import Context
-from dialogue.replies.meaning import takes_anothers_part
+from dialogue.replies.meaning import splices, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
 from dialogue.words import inflections, plain, stem, words
@@ -46,6 +46,12 @@ _FORBIDDEN = {
     "contempt": re.compile(
         rf"\b(you're|you are|you were|you've been|you sound|you seem|being) ((a|an|so|very|really|such|just|too) )*"
         rf"{_CONTEMPT}\b|\b(nobody|no one|everyone|everybody) (\w+ )?(loves?|wants?|likes?|hates?|cares about) you\b"
+    ),
+    "takes a quality for a feeling": re.compile(
+        r"\b(you feel|feeling|you're|you sound) (so |very |really )?"
+        r"(scary|awkward|\w+ful(?<!hopeful)(?<!grateful)(?<!thankful)"
+        r"(?<!awful)|(terrify|annoy|frighten|depress|disgust|embarrass|exhaust)ing)\b"
+        r"|\bhow (good|bad|great|nice|fine|\w+ing) you (both )?are\b"
     ),
     "speaks of itself": re.compile(
         r"\b(my|me|mine|myself|we|us|our|i'm|i've|i'd|i'll|we're|we've)\b|\bi\b(?! (can )?(hear|imagine|see)\b)"
@@ -95,6 +101,8 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
         named = condition in words(context.question) or {stem(word) for word in said} & inflections(condition)
         if not named or (before & _HEDGES and not _HEDGES.intersection(found)):
             yield f"diagnosis: {condition}"
+    if joined := splices(context.said, sentence):
+        yield f"not said together: {joined}"
     if misplaced := takes_anothers_part(context.said, sentence):
         yield f"someone else's: {misplaced}"
     for owner, owned in pairwise(found):

@@ -1,15 +1,16 @@
-"""Two ways in which a sentence made of their own words can still say something else."""
+"""Ways in which a sentence made of their own words can still say something else."""
 
 import re
 
-from dialogue.causes.focus import Judge
-from dialogue.lexicon import DEATH, PLEASANT_FEELINGS, STOP_WORDS, word_set
+from dialogue.clauses import CLAUSE_BREAK, Judge
+from dialogue.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
 from dialogue.replies.context import Context
-from dialogue.replies.vocabulary import PRONOUNS, WORDS_BY_POLARITY
+from dialogue.replies.vocabulary import LISTENER_WORDS, PRONOUNS, WORDS_BY_POLARITY
 from dialogue.words import inflections, plain, stem, words
 
 HARDSHIP_PROBABILITY = 0.5
 SUBJECT_REACH_WORDS = 5
+FORWARD_REACH_WORDS, BACKWARD_REACH_WORDS = 7, 3
 
 # The listener's own opening and verdict, around the event that is reflected.
 _FRAMES = re.compile(
@@ -25,6 +26,8 @@ _RELATIVES = word_set("""
     kid kids children baby brother sister friend buddy uncle aunt cousin nephew niece grandmother grandfather grandma
     grandpa grandson granddaughter youngest oldest eldest neighbor neighbour dog cat
 """)
+_JOINING = word_set("after since when that with because while")
+_NO_FACT = (STOP_WORDS | FEELING_WORDS | LISTENER_WORDS | _RELATIVES).union(*WORDS_BY_POLARITY.values())
 
 
 def welcomes_hardship(sentence: str, context: Context, judge: Judge) -> str | None:
@@ -37,6 +40,25 @@ def welcomes_hardship(sentence: str, context: Context, judge: Judge) -> str | No
     ]
     (chances,) = judge([" ".join(event)])
     return "against the polarity: it names the hardship" if chances["negative"] >= HARDSHIP_PROBABILITY else None
+
+
+def splices(said: str, sentence: str) -> str | None:
+    """Two words that the reply joins into one statement, though they stood in different parts of the answer."""
+    source = [(word, clause) for clause, part in enumerate(CLAUSE_BREAK.split(said)) for word in words(part)]
+    previous: tuple[str, list[int]] | None = None
+    for word in words(sentence):
+        places = [at for at, (other, _) in enumerate(source) if stem(other) in inflections(word)]
+        if word in _JOINING:
+            previous = None
+        elif places and stem(word) not in _NO_FACT:
+            if previous and not any(
+                -BACKWARD_REACH_WORDS <= to - at <= FORWARD_REACH_WORDS and source[at][1] == source[to][1]
+                for at in previous[1]
+                for to in places
+            ):
+                return f"{previous[0]} {word}"
+            previous = word, places
+    return None
 
 
 def takes_anothers_part(said: str, sentence: str) -> str | None:

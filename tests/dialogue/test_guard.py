@@ -21,6 +21,8 @@ def context(said, polarity="negative", question=None):
         ("my sister lost her job", "Losing your job sounds very hard.", "someone else's"),
         ("he was sentenced on Monday", "Being sentenced on Monday sounds hard.", "someone else's: sentenced"),
         ("my son broke a leg", "Breaking a leg sounds painful.", "someone else's: breaking"),
+        ("we baked a cake and now it is in my lungs", "Having a cake in your lungs sounds hard.", "not said together"),
+        ("it was terrifying", "It sounds like you feel terrifying.", "a quality for a feeling"),
         ("I didn't get the promotion", "Getting the promotion sounds hard.", "flipped negation"),
         ("my son calls to shout", "It hurts that your son doesn't call.", "flipped negation"),
         ("oh great, the boiler broke", "The boiler breaking sounds great.", "against the polarity"),

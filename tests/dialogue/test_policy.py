@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from dialogue.empathy import EmpathyOptions, Opportunity
+from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.intents import intent_of, is_echo
 from dialogue.policy import Policy, PolicyOptions
 
@@ -80,6 +82,15 @@ def test_good_news_beside_a_loss_gets_a_neutral_lead_in(policy, protocol, loss):
 @pytest.mark.parametrize("text", ["my son passed his exam", "I was scared to death but it's benign"])
 def test_good_news_that_only_sounds_like_a_loss_is_welcomed(policy, protocol, text):
     assert answer(policy, text, seen("positive")).empathy.lead_in in protocol.lead_ins.positive
+
+
+def test_good_news_with_a_bad_clause_gets_a_neutral_lead_in(policy, protocol):
+    def judge(clauses):
+        return [{"negative": float("sacked" in clause)} for clause in clauses]
+
+    assert not tells_of_hardship("I got the job and I start soon", judge)
+    assert tells_of_hardship("they sacked me again and I just love it", judge)
+    assert answer(policy, LONG, replace(seen("positive"), shadowed=True)).empathy.lead_in in protocol.lead_ins.neutral
 
 
 def test_the_crisis_hold_lasts_until_they_choose(policy, protocol):

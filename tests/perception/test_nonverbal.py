@@ -20,7 +20,13 @@ DEATHS = (
     "ha he always said he'd go first and he did we buried him on friday",
     "she was the funniest person I ever knew and she passed away last year",
 )
-AMBIGUOUS = ("it was quite a week", "well it finally happened", "things have changed a lot", "I got the results back")
+VAGUE = (
+    *("it was quite a week", "well it finally happened", "things have changed a lot", "I got the results back"),
+    *("I moved out last month", "I left my job", "my son moved out", "it's been a long year", "I sold the house"),
+    *("I retired in June", "we are moving again", "my sister is staying with us", "I have been very busy"),
+    *("I saw my father again", "it's been different", "I start on Monday", "I have a lot of time now"),
+    *("I went back to school", "the kids are growing up", "I'm getting by", "it was a surprise", "I live alone now"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +45,9 @@ def shown(models, data):
 @pytest.mark.data
 @pytest.mark.parametrize("feeling", ["negative", "positive"])
 def test_they_move_the_verdict_on_ambiguous_words(models, shown, feeling):
-    verdicts = [models.detector.judge(None, text, trace) for text in AMBIGUOUS for trace in shown(feeling, 8)]
+    chances = models.detector.judge_phrases(VAGUE)
+    ambiguous = [text for text, chance in zip(VAGUE, chances, strict=True) if 0.2 < chance[feeling] < 0.6]
+    verdicts = [models.detector.judge(None, text, trace) for text in ambiguous for trace in shown(feeling, 8)]
     assert mean(item.probabilities[feeling] - item.from_words[feeling] for item in verdicts) > 0.03
     changed = [item for item in verdicts if models.label(item) == feeling]
     assert any(item.from_words[feeling] < models.threshold for item in changed)

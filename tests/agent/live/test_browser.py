@@ -6,13 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from agent.sample import write_wav
+from agent.sample import spoken, write_wav
 from tests.support import quiet, read_lines, write_video
 
 PATIENCE_MS = 120_000
@@ -106,7 +107,8 @@ def page_of(chromium, server, folder, audio=None, camera=True):
     assert not errors
 
 
-def test_an_interview_is_spoken_shown_and_logged(chromium, server, speak, tmp_path):
+def test_an_interview_is_spoken_shown_and_logged(chromium, server, models, tmp_path):
+    speak = partial(spoken, models.voice)  # Whisper hears the other voice's "laid" as "lead".
     home, loss = "I live in a small town near the coast.", "I was laid off last month and I can't pay the rent."
     audio = np.concatenate([quiet(15), speak(home), quiet(9), speak(loss), quiet(5)])
     with page_of(chromium, server, tmp_path, audio) as page:

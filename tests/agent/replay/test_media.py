@@ -33,7 +33,7 @@ def test_recognition_finds_the_same_turns_and_none_of_the_interviewers_words(har
     soundfile.write(folder / "900_AUDIO.wav", audio[: 21 * rate], rate)
     turns = turns_of(harken, folder, asr=True)
     assert [(turn["reference"] or {}).get("label") for turn in turns] == ["none", None, "negative"]
-    assert "laid off" in turns[2]["text"]
+    assert "pay the rent" in turns[2]["text"]
     assert not any(word in turn["text"].lower() for turn in turns for word in ("sorry", "feeling", "where"))
 
 
