@@ -1,5 +1,8 @@
 """Faster linear layers for inference on a CPU."""
 
+import contextlib
+import ctypes
+
 import torch
 from torch import Tensor, nn
 
@@ -35,6 +38,8 @@ def pack_linear_layers(model: nn.Module) -> None:
     # The rest still point into the weights file, and would keep all of it mapped in memory.
     for weight in model.parameters():
         weight.data = weight.data.clone()
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # Only glibc has it, or needs it.
+        ctypes.CDLL(None).malloc_trim(0)  # Or the old weights' memory stays with the process.
 
 
 def _kernels_work() -> bool:
