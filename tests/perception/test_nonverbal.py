@@ -26,6 +26,7 @@ VAGUE = (
     *("I retired in June", "we are moving again", "my sister is staying with us", "I have been very busy"),
     *("I saw my father again", "it's been different", "I start on Monday", "I have a lot of time now"),
     *("I went back to school", "the kids are growing up", "I'm getting by", "it was a surprise", "I live alone now"),
+    *("the commute is long", "I'm a bit tired", "work is a bit slow", "I sleep about six hours"),
 )
 
 
