@@ -207,6 +207,28 @@ class Harken:
 
         return evaluate_risk(self._models, _paths(cases or ()))
 
+    def evaluate_causes(
+        self,
+        split: StrPath = "valid",
+        *,
+        data: StrPath | None = None,
+        half: str | None = None,
+        limit: int | None = None,
+        methods: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """Cause recall, emotion accuracy and perplexity on a split of EmoCause, for our ranking and its baselines."""
+        from agent.evaluation.causes import evaluate_causes
+
+        return evaluate_causes(self._models, str(split), _optional_path(data), half, limit, methods)
+
+    def evaluate_replies(
+        self, split: StrPath = "valid", *, data: StrPath | None = None, limit: int = 300, out: StrPath | None = None
+    ) -> dict[str, Any]:
+        """S0, S0+Emotion, Plain S1 and Focused S1 on EmoCause and the interview cases. `out` gets every reply."""
+        from agent.evaluation.replies import evaluate_replies
+
+        return evaluate_replies(self._models, str(split), _optional_path(data), limit, _optional_path(out))
+
 
 def _paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]

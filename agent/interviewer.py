@@ -23,7 +23,7 @@ from agent.settings import Settings
 from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
-from dialogue.replies.composer import Reflection, ReplyOptions
+from dialogue.replies.composer import Reflection
 from dialogue.risk.check import Risk, check_risk
 from dialogue.threshold import Adaptation, AdaptiveThreshold
 from perception.opportunity.calibration import likelier_polarity
@@ -151,7 +151,7 @@ class Interviewer:
         """The sentence to follow the lead-in. It changes nothing, so it can be abandoned at any time."""
         empathy, instance, reflection = decision.move.empathy, decision.instance, None
         if empathy and empathy.reflect and instance.cleared:
-            options = ReplyOptions(**self._settings.reply.model_dump(exclude={"polarity_certainty", "deadline_s"}))
+            options = self._settings.reply.options()
             seed = self._settings.seed + zlib.crc32(instance.text.encode(errors="replace"))
             with self._stage("generate", {}):
                 reflection = self._models.composer.compose(

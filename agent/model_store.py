@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
-MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt"]
+MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
 VOICES = "rhasspy/piper-voices"
 FACE_WHEEL = "mediapipe==0.10.21"  # Later wheels hold no models.
 FACE_MEMBER = "mediapipe/modules/face_detection/face_detection_short_range.tflite"
@@ -54,17 +55,27 @@ class ModelStore:
         """Whisper as CTranslate2 int8, converted on first use."""
         if (Path(name) / "model.bin").exists():
             return Path(name)
-        target = self._folder / f"{_slug(name)}-int8"
-        if not target.exists():
+
+        def convert(folder: Path) -> None:
             from ctranslate2.converters import TransformersConverter
 
-            source = self.hub_model(name)
-            converter = TransformersConverter(str(source), copy_files=["tokenizer.json", "preprocessor_config.json"])
+            files = ["tokenizer.json", "preprocessor_config.json"]
+            converter = TransformersConverter(str(self.hub_model(name)), copy_files=files)
+            converter.convert(str(folder), quantization="int8", force=True)
+
+        return self.converted(f"{name}-int8", convert)
+
+    def converted(self, name: str, write: Callable[[Path], None]) -> Path:
+        """The folder that `write` fills on first use."""
+        target = self._folder / _slug(name)
+        if not target.exists():
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-                converted = Path(converter.convert(f"{scratch}/model", quantization="int8"))
+                folder = Path(scratch, "model")
+                folder.mkdir()
+                write(folder)
                 if not target.exists():  # Another process may have been quicker.
-                    converted.rename(target)
+                    folder.rename(target)
         return target
 
     def voice(self, name: str) -> Path:

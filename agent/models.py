@@ -1,6 +1,5 @@
 """Loads each model once, when it is first needed, for all interviews to share."""
 
-import os
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,14 +7,14 @@ from typing import TYPE_CHECKING
 import torch
 from transformers.utils import logging as transformers_logging
 
-from agent.cpu_kernels import pack_linear_layers
+from agent.hardware import Hardware
+from agent.language_models import load_language_model, load_speaker, prepare_int8
 from agent.model_store import ModelStore, sha256
-from agent.paths import SHIPPED_WEIGHTS
 from agent.settings import Settings
+from agent.weights import Pairing, pair
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.replies.composer import Composer
-from dialogue.replies.speaker import Speaker
 from dialogue.risk.classifier import RiskClassifier
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
@@ -25,25 +24,15 @@ if TYPE_CHECKING:
     from perception.face.reader import FaceReader
     from perception.speech.transcription import Transcriber
 
-MAX_DEFAULT_THREADS = 8
-
-
-def choose_device(wanted: str) -> str:
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise ValueError("device is cuda, but PyTorch finds no GPU; install a CUDA build, or set device=auto")
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+ADAPTED = ("gee", "focus", "speaker", "risk")
 
 
 class Models:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = ModelStore(settings.cache_folder)
-        self.device = choose_device(settings.device)
-        self.threads = settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
+        self.hardware = Hardware.choose(settings)
+        self.device, self.threads = self.hardware.device, self.hardware.threads
         torch.set_num_threads(self.threads)
         transformers_logging.set_verbosity_error()
         transformers_logging.disable_progress_bar()
@@ -52,22 +41,29 @@ class Models:
         """Put on disk everything that the settings name."""
         names = self.settings.models
         text_model = read_declaration(self.settings.weights_file("detector")).text_model
-        for name in (names.gee, names.speaker, names.focus, names.risk, names.face_embedder, text_model):
+        for name in (names.face_embedder, text_model):
             self.store.hub_model(name)
+        pairings = {name: self.pairing(name) for name in ADAPTED}
+        for name in ("speaker", "gee"):
+            prepare_int8(pairings[name], self.store, self.hardware)
         self.store.whisper(names.whisper)
         self.store.voice(names.voice)
         self.store.face_finder(names.face_finder)
 
+    def pairing(self, name: str) -> Pairing:
+        return pair(self.settings, self.store, name)
+
     @cached_property
     def provenance(self) -> dict[str, object]:
-        hashes = {name: sha256(self.settings.weights_file(name)) for name in SHIPPED_WEIGHTS}
+        hashes = {"detector": sha256(self.settings.weights_file("detector"))}
+        hashes |= {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
         return {"device": self.device, "weights_sha256": hashes, "text_model": self.detector.declaration.text_model}
 
     @cached_property
     def detector(self) -> Detector:
         checkpoint = self.settings.weights_file("detector")
         detector = Detector(checkpoint, self.store.hub_model(read_declaration(checkpoint).text_model), self.device)
-        pack_linear_layers(detector.encoder.encoder)
+        self.hardware.speed_up(detector.encoder.encoder)
         return detector
 
     @property
@@ -89,24 +85,22 @@ class Models:
 
     @cached_property
     def risk(self) -> RiskClassifier:
-        base = self.store.hub_model(self.settings.models.risk)
-        classifier = RiskClassifier(base, self.settings.weights_file("risk"), self.device)
-        pack_linear_layers(classifier.tagger.encoder)
+        base, (weights,) = self.pairing("risk")
+        classifier = RiskClassifier(base, weights, self.device)
+        self.hardware.speed_up(classifier.tagger.encoder)
         return classifier
 
     @cached_property
     def gee(self) -> Gee:
-        gee = Gee(self.store.hub_model(self.settings.models.gee), self.settings.weights_file("gee"), self.device)
-        pack_linear_layers(gee.model.network.base_model)
-        return gee
+        pairing = self.pairing("gee")
+        return Gee(load_language_model(pairing, self.store, self.hardware), pairing.adapters[0])
 
     @cached_property
     def composer(self) -> Composer:
-        names, weights = self.settings.models, self.settings.weights_file
-        finder = FocusFinder(self.store.hub_model(names.focus), weights("focus"), self.device)
-        speaker = Speaker(self.store.hub_model(names.speaker), weights("speaker"), self.device)
-        pack_linear_layers(finder.tagger.encoder)
-        pack_linear_layers(speaker.model.network.base_model)
+        base, (weights,) = self.pairing("focus")
+        finder = FocusFinder(base, weights, self.device)
+        self.hardware.speed_up(finder.tagger.encoder)
+        speaker = load_speaker(self.pairing("speaker"), self.store, self.hardware)
         return Composer(finder, self.gee, speaker, self.detector.judge_phrases)
 
     @cached_property

@@ -17,3 +17,7 @@ SHIPPED_WEIGHTS = {
     "speaker": _ROOT / "dialogue/replies/weights/speaker.safetensors",
     "risk": _ROOT / "dialogue/risk/weights/risk.safetensors",
 }
+# For the smaller base models, which their cards name.
+SMALL_WEIGHTS = {
+    "speaker": _ROOT / "dialogue/replies/weights/speaker-small.safetensors",
+}

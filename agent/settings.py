@@ -11,12 +11,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from agent.paths import CONFIG, SHIPPED_WEIGHTS
 from agent.user_files import read_toml, validate
 from dialogue.protocol import Protocol
+from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Count = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1)]
+
+NO_WEIGHTS = "none"
 
 
 class _Section(BaseModel):
@@ -30,6 +33,8 @@ class ModelNames(_Section):
     risk: Name
     text_encoder: Name
     corpus_text_encoder: Name
+    emotion_classifier: Name
+    empathy_scorer: Name
     face_embedder: Name
     whisper: Name
     voice: Name
@@ -91,7 +96,7 @@ class CauseSettings(_Section):
 
 
 class ReplySettings(CauseSettings):
-    speaker: Literal["base", "plain", "focused"]
+    speaker: SpeakerKind
     alpha: Annotated[float, Field(ge=0, le=20)]
     beta: Annotated[float, Field(ge=0, le=5)]
     distractors: Annotated[int, Field(ge=1, le=4)]
@@ -100,6 +105,9 @@ class ReplySettings(CauseSettings):
     second_try: bool
     polarity_certainty: Probability
     deadline_s: Seconds
+
+    def options(self) -> ReplyOptions:
+        return ReplyOptions(**self.model_dump(exclude={"polarity_certainty", "deadline_s"}))
 
 
 class ServerSettings(_Section):
@@ -120,6 +128,7 @@ class ReplaySettings(_Section):
 class Settings(_Section):
     version: Literal[1]
     device: Literal["auto", "cpu", "cuda"]
+    precision: Literal["auto", "float32"]
     threads: Annotated[int, Field(ge=0, le=256)]
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     cache: str
@@ -178,7 +187,7 @@ def load_settings(config: Path | None = None, overrides: Mapping[str, object] | 
 
 def _anchored(key: str, value: object, folder: Path) -> object:
     """Paths become absolute, so that they mean the same in a log and on a cluster's workers."""
-    if isinstance(value, str) and value:
+    if isinstance(value, str) and value and (key, value) != ("weights.speaker", NO_WEIGHTS):
         path = (folder / Path(value).expanduser()).absolute()
         if key.startswith(_PATH_KEYS) or (key.startswith("models.") and path.exists()):
             return str(path)

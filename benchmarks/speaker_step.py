@@ -1,4 +1,4 @@
-"""The time of one RSA step (three rows) for each candidate speaker, with PyTorch's own layers and with packed ones."""
+"""The time of one RSA step (three rows) for each candidate speaker: in int8, and in plain PyTorch as the baseline."""
 
 import json
 import statistics
@@ -7,18 +7,19 @@ import time
 import torch
 from measuring import machine
 
-from agent.cpu_kernels import pack_linear_layers
+from agent.language_models import load_language_model
 from agent.models import Models
 from agent.settings import load_settings
-from dialogue.language_model import LanguageModel
-from dialogue.replies.speaker import _Reader
+from agent.weights import Pairing
+from dialogue.decoding.causal import CausalModel
+from dialogue.decoding.interface import Writer
 
 CANDIDATES = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
 
 
 @torch.inference_mode()
-def step_ms(model: LanguageModel) -> int:
-    reader, times = _Reader(model, [list(range(300 + row, 330 + row)) for row in range(3)]), []
+def step_ms(model: Writer) -> int:
+    reader, times = model.reader([list(range(300 + row, 330 + row)) for row in range(3)]), []
     for token in range(400, 420):
         began = time.perf_counter()
         reader.read(token)
@@ -30,10 +31,11 @@ def step_ms(model: LanguageModel) -> int:
 def main() -> None:
     models, results = Models(load_settings()), machine()
     for name in CANDIDATES:
-        model = LanguageModel(models.store.hub_model(name), None, models.device)
-        plain_ms = step_ms(model)
-        pack_linear_layers(model.network.base_model)
-        results[name] = {"plain_ms": plain_ms, "packed_ms": step_ms(model)}
+        base = models.store.hub_model(name)
+        results[name] = {
+            "float32_ms": step_ms(CausalModel(base, [], models.device)),
+            "default_ms": step_ms(load_language_model(Pairing(base, ()), models.store, models.hardware)),
+        }
     print(json.dumps(results))
 
 

@@ -1,7 +1,8 @@
 """LoRA adapters, stored as small safetensors files."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,14 @@ def add_lora(model: nn.Module, rank: int, targets: Sequence[str] | str) -> None:
     inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=modules), model)
 
 
+def add_lora_on_top(encoder: Any, rank: int, top_layers: int, seed: int) -> None:
+    """For a BERT-family encoder. The layers below need no backward pass."""
+    torch.manual_seed(seed)
+    depth = encoder.config.num_hidden_layers
+    top = "|".join(map(str, range(max(0, depth - top_layers), depth)))
+    add_lora(encoder, rank, rf".*layer\.({top})\..*\.(q|k|v|o|query|key|value|dense)")
+
+
 def trainable_state(model: nn.Module) -> dict[str, torch.Tensor]:
     return {name: weight.detach() for name, weight in model.named_parameters() if weight.requires_grad}
 
@@ -33,14 +42,26 @@ def save_adapter(model: nn.Module, path: Path, **facts: Any) -> None:
     partial.replace(path)
 
 
-def merge_adapter(model: nn.Module, path: Path) -> dict[str, Any]:
-    """Fold a saved adapter into a plain model, so that it costs nothing at run time. Returns its saved facts."""
+def adapter_width(path: Path) -> int:
+    """The hidden size of the base model that an adapter was trained on."""
+    with _opened(path) as file:
+        return int(min(file.get_slice(name).get_shape()[1] for name in file.keys() if ".lora_A." in name))  # noqa: SIM118
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, "pt") as file:
-            facts: dict[str, Any] = json.loads((file.metadata() or {})["harken"])
-            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError) as error:
+            yield file
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a weights file written by `harken train` ({error})") from error
+
+
+def merge_adapter(model: nn.Module, path: Path) -> dict[str, Any]:
+    """Fold a saved adapter into a plain model, so that it costs nothing at run time. Returns its saved facts."""
+    with _opened(path) as file:
+        facts: dict[str, Any] = json.loads((file.metadata() or {})["harken"])
+        tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
     if facts["format"] > FORMAT_VERSION:
         raise ValueError(f"{path} was written by a newer Harken; upgrade to use it")
     weights = dict(model.named_parameters())

@@ -47,12 +47,20 @@ PLEASANT_FEELINGS = word_set("""
 """)
 FEELING_WORDS = UNPLEASANT_FEELINGS | PLEASANT_FEELINGS | word_set("feel feels felt feeling feelings")
 
+TIME_WORDS = word_set("""
+    afternoon ago day days evening finally last lately month months morning next night often recently sometimes soon
+    time times today tomorrow tonight usually week weekend weeks year years yesterday
+""")
+
 # Matched against `plain` text.
 DEATH = re.compile(
     r"\b(died?|dies|dying(?! (to|for)\b)|dead(?! (chuffed|tired|proud|pleased|end|easy|set|lift)\b)"
     r"|(?<!scared to )(?<!worried to )(?<!bored to )(?<!tickled to )death"
     r"|killed|murdered|drowned|funeral|buried|grave|ashes|widow\w*|orphan\w*|suicide"
     r"|miscarr\w+|stillb\w+|hospice|terminal|memorial|grie(f|ving|ve)|mourn\w*|no heartbeat|didn't make it|put to sleep"
+    r"|eulogy|obituary|cremat\w+|coffin|casket|headstone|cemetery|inquest|born sleeping|no longer with us"
+    r"|laid (\w+ ){1,2}to rest|(went|slipped away) (peacefully|in (his|her) sleep)|never woke up|didn't survive"
+    r"|(dog|cat|horse|him|her) (was |be )?put down|before (he|she) passed"
     r"|pass(ed|ing) (away|on)|(he|she|mom|mum|mother|dad|father|wife|husband|son|daughter|brother|sister|grand\w+)"
     r" passed(?! (his|her|the|a|an|all|with|it|out|every|both)\b)|(his|her) passing|put (him|her|\w+ (dog|cat)) down"
     r"|late (wife|husband|mother|father|mom|mum|dad|son|daughter|partner)|(took|ended) (his|her|their) (own )?life"

@@ -8,20 +8,20 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from dialogue.adapters import add_lora
+from dialogue.adapters import add_lora_on_top
 
 RANK = 16
 QUESTION_WORDS = 30
 ABSENT = -1e4
+# On a CPU, dropout takes a third of a short training run and gives little back.
+NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 
 
 class WordTagger(nn.Module):
     def __init__(self, base: Path, device: str) -> None:
         super().__init__()
         self.tokenizer: Any = AutoTokenizer.from_pretrained(base, local_files_only=True)
-        # On a CPU, dropout takes a third of a short training run and gives little back.
-        no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-        self.encoder: Any = AutoModel.from_pretrained(base, local_files_only=True, use_safetensors=True, **no_dropout)
+        self.encoder: Any = AutoModel.from_pretrained(base, local_files_only=True, use_safetensors=True, **NO_DROPOUT)
         self.normalise = nn.LayerNorm(self.encoder.config.hidden_size, elementwise_affine=False)
         self.head = nn.Linear(self.encoder.config.hidden_size, 2)
         nn.init.zeros_(self.head.weight)
@@ -29,10 +29,7 @@ class WordTagger(nn.Module):
         self.to(device).eval()
 
     def adapt(self, top_layers: int, seed: int) -> None:
-        torch.manual_seed(seed)
-        depth = self.encoder.config.num_hidden_layers
-        top = "|".join(map(str, range(max(0, depth - top_layers), depth)))
-        add_lora(self.encoder, RANK, rf".*layer\.({top})\..*\.(q|k|v|o|query|key|value|dense)")
+        add_lora_on_top(self.encoder, RANK, top_layers, seed)
 
     def forward(self, contexts: Sequence[list[str]], answers: Sequence[list[str]]) -> Tensor:
         """[answers, words, 2], read at each word's first token, and `ABSENT` past an answer's end."""
@@ -52,7 +49,7 @@ class WordTagger(nn.Module):
                 if found := tokens.word_to_tokens(row, word, sequence_index=1):
                     first_tokens[row, word] = found.start
         first_tokens = first_tokens.to(device)
-        scores: Tensor = self.head(self.normalise(self.encoder(**tokens.to(device)).last_hidden_state))
+        scores: Tensor = self.head(self.normalise(self.encoder(**tokens.to(device)).last_hidden_state.float()))
         rows = torch.arange(len(answers), device=device)[:, None]
         return scores[rows, first_tokens].masked_fill(first_tokens[..., None] < 0, ABSENT)
 

@@ -3,7 +3,8 @@
 import hashlib
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -52,7 +53,7 @@ def fit(
     """Train `model` in place, going on from `checkpoint` if it belongs to the same examples and schedule."""
     batches = length_batches([length(example) for example in examples], schedule)
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimizer = torch.optim.AdamW(weights.values(), schedule.learning_rate, weight_decay=0.01)
+    optimizer = torch.optim.AdamW(weights.values(), schedule.learning_rate, weight_decay=0.01, fused=True)
     shapes = [tuple(weight.shape) for weight in weights.values()]
     run = hashlib.sha256(repr((schedule, examples, shapes)).encode()).hexdigest()
     done = _resume(checkpoint, run, weights, optimizer)
@@ -60,21 +61,46 @@ def fit(
     mean_loss = None
     model.train()
     progress = tqdm(range(done, len(batches)), "Training", len(batches), initial=done, mininterval=5)
-    for step in progress:
-        torch.manual_seed(schedule.seed * 1_000_003 + step)  # A resumed run draws the same dropout.
-        warm_up, decay = (step + 1) / (0.04 * len(batches) + 1), 1 - step / len(batches)
-        optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(warm_up, decay)
-        loss = loss_of([examples[index] for index in batches[step]])
-        loss.backward()
-        nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        mean_loss = loss.item() if mean_loss is None else 0.97 * mean_loss + 0.03 * loss.item()
-        progress.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
-        if time.monotonic() - saved_at > CHECKPOINT_EVERY_S or step + 1 == len(batches):
-            _save(checkpoint, run, step + 1, model, optimizer)
-            saved_at = time.monotonic()
+    with _frozen_in_bfloat16(model) as autocast:
+        for step in progress:
+            torch.manual_seed(schedule.seed * 1_000_003 + step)  # A resumed run draws the same dropout.
+            warm_up, decay = (step + 1) / (0.04 * len(batches) + 1), 1 - step / len(batches)
+            optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(warm_up, decay)
+            with autocast:
+                loss = loss_of([examples[index] for index in batches[step]])
+            loss.backward()
+            nn.utils.clip_grad_norm_(weights.values(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            mean_loss = loss.item() if mean_loss is None else 0.97 * mean_loss + 0.03 * loss.item()
+            progress.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
+            if time.monotonic() - saved_at > CHECKPOINT_EVERY_S or step + 1 == len(batches):
+                _save(checkpoint, run, step + 1, model, optimizer)
+                saved_at = time.monotonic()
     model.eval()
+
+
+def has_bfloat16(device_type: str) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+
+@contextmanager
+def _frozen_in_bfloat16(model: nn.Module) -> Iterator[torch.autocast]:
+    """Where the hardware has it, this trains about three times as fast. What is learnt stays in float32."""
+    device_type = next(model.parameters()).device.type
+    enabled = has_bfloat16(device_type)
+    layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear)] if enabled else []
+    frozen = [(weight, weight.data) for layer in layers for weight in layer.parameters() if not weight.requires_grad]
+    for weight, exact in frozen:
+        weight.data = exact.bfloat16()
+    try:
+        yield torch.autocast(device_type, torch.bfloat16, enabled=enabled)
+    finally:
+        for weight, exact in frozen:
+            weight.data = exact
 
 
 def _save(path: Path, run: str, step: int, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:

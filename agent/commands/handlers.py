@@ -104,6 +104,21 @@ def eval_risk(harken: Harken, arguments: Namespace) -> None:
         _print_line(result)
 
 
+def eval_causes(harken: Harken, arguments: Namespace) -> None:
+    from agent.evaluation.causes import describe_causes
+
+    options = {name: getattr(arguments, name) for name in ("data", "half", "limit", "methods")}
+    results = harken.evaluate_causes(arguments.split, **options)
+    print(json.dumps(results) if arguments.json else describe_causes(results))
+
+
+def eval_replies(harken: Harken, arguments: Namespace) -> None:
+    from agent.evaluation.replies import describe_replies
+
+    results = harken.evaluate_replies(arguments.split, data=arguments.data, limit=arguments.limit, out=arguments.out)
+    print(json.dumps(results) if arguments.json else describe_replies(results))
+
+
 def _texts(arguments: Namespace) -> Iterable[TextLine]:
     """A file is checked whole before any of it is answered."""
     if (arguments.text is None) == (arguments.input is None):

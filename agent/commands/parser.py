@@ -87,6 +87,22 @@ def _add_evaluations(evaluations: Any) -> None:
     risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
     risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
 
+    causes = _command(evaluations, "causes", handlers.eval_causes, "cause recall on EmoCause, beside baselines")
+    _add_emocause(causes, None)
+    causes.add_argument("--half", choices=["report", "tune", "all"], help="(default: report for valid, else all)")
+    causes.add_argument("--methods", nargs="+", metavar="NAME", help="only these rows of the table")
+
+    replies = _command(evaluations, "replies", handlers.eval_replies, "compare S0, S0+Emotion, Plain and Focused S1")
+    _add_emocause(replies, 300)
+    replies.add_argument("--out", type=Path, metavar="F.jsonl", help="write every reply, for reading")
+
+
+def _add_emocause(parser: argparse.ArgumentParser, limit: int | None) -> None:
+    parser.add_argument("--split", default="valid", help="valid, test, or an EmoCause .json file (default: valid)")
+    parser.add_argument("--limit", type=int, default=limit, metavar="N", help=f"situations (default: {limit or 'all'})")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    _add_data(parser)
+
 
 def _command(commands: Any, name: str, run: Callable[..., int | None], summary: str) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)

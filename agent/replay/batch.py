@@ -8,7 +8,8 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
 from pathlib import Path
 
-from agent.models import Models, usable_cores
+from agent.hardware import usable_cores
+from agent.models import Models
 from agent.replay.interview import Outcome, replay_interview
 from agent.settings import Settings
 from perception.recordings.sources import Source

@@ -22,7 +22,8 @@ def sample_distractors(
     generator = torch.Generator().manual_seed(seed)
     banned = STOP_WORDS | FEELING_WORDS | {form for word in words(text) for form in inflections(word)}
     ordered = sorted(causes, key=lambda cause: -cause.position)  # From the end, so that earlier spans stay put.
-    logits = gee.model.network.lm_head(reading.contrast_states[:, [cause.position for cause in ordered]])
+    states = reading.contrast_states[:, [cause.position for cause in ordered]]
+    logits = gee.model.logits(states.flatten(0, 1)).unflatten(0, states.shape[:2])
     likeliest = logits.softmax(-1).mean(0).cpu().topk(LIKELIEST_TOKENS)
     distractors = [text] * count
     for cause, probabilities, tokens in zip(ordered, *likeliest, strict=True):

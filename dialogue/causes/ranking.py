@@ -1,16 +1,30 @@
 """Ranks a text's words as causes."""
 
+import math
+import re
 from typing import NamedTuple
 
 from wordfreq import zipf_frequency
 
 from dialogue.causes.gee import Reading
-from dialogue.lexicon import FEELING_WORDS, STOP_WORDS
-from dialogue.words import normalise, stem
+from dialogue.lexicon import FEELING_WORDS, STOP_WORDS, TIME_WORDS
+from dialogue.words import Span, normalise, stem
 
-# GEE alone favours words that merely echo the emotion; a cause is usually also a rare word.
-GEE_WEIGHT = 0.4
 COMMONEST_ZIPF, RAREST_ZIPF = 6.5, 3.0
+_SENTENCE_END = re.compile(r"[.!?]\s")
+
+
+class Evidence(NamedTuple):
+    """For one word, each from 0 to 1."""
+
+    gee: float  # Equation 2.
+    rarity: float
+    tells_time: float
+    comes_later: float  # People name the event first, and then say how they took it.
+
+
+# The only numbers that cause labels have chosen: `benchmarks/cause_weights.py` fits them on half of EmoCause's valid.
+WEIGHTS = Evidence(gee=0.5, rarity=1.5, tells_time=-1.2, comes_later=-0.8)
 
 
 class Cause(NamedTuple):
@@ -19,16 +33,32 @@ class Cause(NamedTuple):
     position: int  # In the reading's words.
 
 
-def rank_causes(text: str, reading: Reading) -> list[Cause]:
+def is_candidate(word: str) -> bool:
+    return stem(normalise(word)) not in STOP_WORDS and normalise(word) not in STOP_WORDS
+
+
+def weigh(text: str, reading: Reading) -> list[Evidence]:
+    """The evidence for each of the reading's words."""
+    first_end = _SENTENCE_END.search(text)
+
+    def evidence(span: Span, gee_score: float) -> Evidence:
+        word = normalise(span.of(text))
+        rarity = (COMMONEST_ZIPF - zipf_frequency(word, "en")) / (COMMONEST_ZIPF - RAREST_ZIPF)
+        later = first_end is not None and span.start > first_end.start()
+        return Evidence(gee_score, min(1.0, max(0.0, rarity)), word in TIME_WORDS, later)
+
+    return list(map(evidence, reading.spans, reading.cause_scores))
+
+
+def rank_causes(text: str, reading: Reading, weights: Evidence = WEIGHTS) -> list[Cause]:
     """Each candidate word once, best first, spelt as in the text. Feeling words are no causes: they score 0."""
     causes = []
-    for position, (span, gee_score) in enumerate(zip(reading.spans, reading.cause_scores, strict=True)):
-        word = normalise(span.of(text))
-        if word in STOP_WORDS or stem(word) in STOP_WORDS:
-            continue
-        rarity = min(1.0, max(0.0, (COMMONEST_ZIPF - zipf_frequency(word, "en")) / (COMMONEST_ZIPF - RAREST_ZIPF)))
-        score = 0.0 if word in FEELING_WORDS else GEE_WEIGHT * gee_score + (1 - GEE_WEIGHT) * rarity
-        causes.append(Cause(span.of(text), score, position))
+    for position, (span, evidence) in enumerate(zip(reading.spans, weigh(text, reading), strict=True)):
+        if is_candidate(word := span.of(text)):
+            total = sum(weight * value for weight, value in zip(weights, evidence, strict=True))
+            causes.append(
+                Cause(word, 0.0 if normalise(word) in FEELING_WORDS else 1 / (1 + math.exp(-total)), position)
+            )
     best: dict[str, Cause] = {}
     for cause in sorted(causes, key=lambda cause: -cause.score):
         best.setdefault(normalise(cause.word), cause)

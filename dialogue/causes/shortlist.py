@@ -24,12 +24,12 @@ class EmotionShortlist:
             vocabulary = json.loads(file.metadata()["harken"])["words"]
             self._evidence = dict(zip(vocabulary, file.get_tensor("evidence").astype(np.float32), strict=True))
 
-    def rank(self, text: str) -> list[str]:
-        """All emotions, likeliest first."""
+    def evidence(self, text: str) -> dict[str, float]:
+        """Every emotion's log-likelihood, up to a constant, likeliest first."""
         total = np.zeros(len(EMOTIONS))
         for word in sorted(set(words(text))):
             total += self._evidence.get(word, 0)
-        return [EMOTIONS[index] for index in np.argsort(-total, kind="stable")]
+        return {EMOTIONS[index]: float(total[index]) for index in np.argsort(-total, kind="stable")}
 
 
 def train_shortlist(situations: Sequence[Situation], out: Path) -> None:

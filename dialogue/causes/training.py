@@ -8,19 +8,20 @@ from dialogue.causes.corpus import Situation, read_situations
 from dialogue.causes.emotions import emotion_prompt
 from dialogue.causes.gee import shortlist_path
 from dialogue.causes.shortlist import train_shortlist
-from dialogue.language_model import Continuation, LanguageModel
+from dialogue.decoding.causal import CausalModel
+from dialogue.decoding.interface import Continuation
 from dialogue.training import Schedule
 from dialogue.words import plain
 
-SCHEDULE = Schedule(epochs=0.75, learning_rate=1e-3, batch_size=16)
-RANK = 8
-MAX_TOKENS = 32  # A live focus clause is shorter still.
-TRANSCRIPT_SHARE = 0.3
+SCHEDULE = Schedule(epochs=2, learning_rate=1.2e-3, batch_size=24)
+RANK = 16
+MAX_TOKENS = 40
+TRANSCRIPT_SHARE = 0.2
 VALIDATION_SITUATIONS = 200
 
 
 def train_gee(base: Path, corpus: Path, out: Path, schedule: Schedule, device: str) -> dict[str, float]:
-    model = LanguageModel(base, None, device)
+    model = CausalModel(base, [], device)
     rng = random.Random(schedule.seed)
 
     def example(situation: Situation, as_transcript: bool) -> Continuation:

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Literal
 
 from dialogue.causes.distractors import sample_distractors
 from dialogue.causes.focus import FocusFinder
-from dialogue.causes.gee import Gee
+from dialogue.causes.gee import Gee, Reading
 from dialogue.causes.ranking import Cause, rank_causes
 from dialogue.clauses import Judge
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
 from dialogue.replies.meaning import welcomes_hardship
+from dialogue.replies.options import ReplyOptions
 from dialogue.replies.speaker import Draft, Speaker, Steering
 from dialogue.words import spoken_words, words
-
-SpeakerKind = Literal["base", "plain", "focused"]
 
 MIN_EXCERPT_PROBABILITY = 0.5
 
@@ -30,15 +28,14 @@ UNRELATED = (
 
 
 @dataclass(frozen=True)
-class ReplyOptions:
-    speaker: SpeakerKind
-    alpha: float
-    beta: float
-    distractors: int
-    cause_words: int
-    emotions: int
-    min_confidence: float
-    second_try: bool
+class Understanding:
+    """What an answer is about, whichever speaker replies to it."""
+
+    focus: str
+    context: Context
+    reading: Reading
+    causes: list[Cause]
+    off_the_point: bool  # The part that the speaker would read does not carry the feeling.
 
 
 @dataclass(frozen=True)
@@ -73,49 +70,70 @@ class Composer:
         if not spoken_words(text):
             return None
         began = perf_counter()
-        focus = self.finder.find(question, text, polarity, self.judge)
-        context = Context.around(question, text, focus, polarity)
-        reading = self.gee.read(context.focus, options.emotions, polarity)
-        causes = [cause for cause in rank_causes(context.focus, reading) if cause.score][: options.cause_words]
-        if options.speaker == "focused":
-            distractors = sample_distractors(self.gee, context.focus, reading, causes, options.distractors, seed)
-            rivals = [replace(context, focus=distractor) for distractor in distractors]
-        else:
-            distractors = list((UNRELATED * 2)[seed % 4 :][: options.distractors]) if options.speaker == "plain" else []
-            rivals = [replace(context, before="", focus=distractor, after="") for distractor in distractors]
+        understanding = self.understand(question, text, polarity, options)
+        rivals = self.rivals(understanding, options, seed)
         understood = perf_counter()
-
-        stale_openings = words(earlier[-1])[:1] if earlier else []
-        is_excerpt = len(spoken_words(context.said)) < len(spoken_words(text))
-        off_the_point = is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY
-        # A second try sees the focus alone, which leaves it nothing to mix up.
-        tries = [(context, rivals), (replace(context, before="", after=""), [])]
-        sentence, rejected = None, []
-        for shown, against in tries[: 1 + (options.second_try and context.said != context.focus and not off_the_point)]:
-            draft = self.speaker.reflect(
-                shown, against, Steering(options.alpha, options.beta), stale_openings, cancelled
-            )
-            reason = (
-                "the focus does not carry the feeling"
-                if off_the_point
-                else self._objection(draft, context, earlier, options)
-            )
-            if reason is None:
-                sentence = draft.text
-                break
-            rejected.append({"text": draft.text, "reason": reason})
+        sentence, rejected = self.write(understanding, rivals, options, earlier, cancelled)
         return Reflection(
-            focus.of(text),
-            reading.emotion,
-            causes,
-            distractors,
+            understanding.focus,
+            understanding.reading.emotion,
+            understanding.causes,
+            [rival.focus for rival in rivals],
             sentence,
             rejected,
             {"causes": round(1000 * (understood - began)), "generate": round(1000 * (perf_counter() - understood))},
         )
 
-    def _objection(self, draft: Draft, context: Context, earlier: Sequence[str], options: ReplyOptions) -> str | None:
-        unsure = (
-            f"the speaker was unsure: {draft.confidence:.2f}" if draft.confidence < options.min_confidence else None
-        )
-        return objection(draft.text, context, earlier) or unsure or welcomes_hardship(draft.text, context, self.judge)
+    def understand(self, question: str | None, text: str, polarity: str, options: ReplyOptions) -> Understanding:
+        focus = self.finder.find(question, text, polarity, self.judge)
+        context = Context.around(question, text, focus, polarity)
+        reading = self.gee.read(context.focus, options.emotions, polarity)
+        causes = [cause for cause in rank_causes(context.focus, reading) if cause.score][: options.cause_words]
+        is_excerpt = len(spoken_words(context.said)) < len(spoken_words(text))
+        off_the_point = is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY
+        return Understanding(focus.of(text), context, reading, causes, off_the_point)
+
+    def rivals(self, understanding: Understanding, options: ReplyOptions, seed: int) -> list[Context]:
+        """The contexts that RSA sets against the true one."""
+        context = understanding.context
+        if options.speaker == "focused":
+            distractors = sample_distractors(
+                self.gee, context.focus, understanding.reading, understanding.causes, options.distractors, seed
+            )
+            return [replace(context, focus=distractor) for distractor in distractors]
+        unrelated = (UNRELATED * 2)[seed % 4 :][: options.distractors] if options.speaker == "plain" else ()
+        return [replace(context, before="", focus=utterance, after="") for utterance in unrelated]
+
+    def write(
+        self,
+        understanding: Understanding,
+        rivals: Sequence[Context],
+        options: ReplyOptions,
+        earlier: Sequence[str] = (),
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> tuple[str | None, list[dict[str, str]]]:
+        """The sentence that passed the guard, if one did, and those that did not."""
+        context, rejected = understanding.context, []
+        stale_openings = words(earlier[-1])[:1] if earlier else []
+        tries = [(context, rivals)]
+        if options.second_try and context.said != context.focus and not understanding.off_the_point:
+            tries.append((replace(context, before="", after=""), []))  # The focus alone leaves nothing to mix up.
+        for shown, against in tries:
+            steering = Steering(options.alpha, options.beta)
+            draft = self.speaker.reflect(shown, against, steering, stale_openings, cancelled)
+            if not (reason := self._objection(draft, understanding, earlier, options)):
+                return draft.text, rejected
+            rejected.append({"text": draft.text, "reason": reason})
+        return None, rejected
+
+    def _objection(
+        self, draft: Draft, understanding: Understanding, earlier: Sequence[str], options: ReplyOptions
+    ) -> str | None:
+        if understanding.off_the_point:
+            return "the focus does not carry the feeling"
+        if reason := objection(draft.text, understanding.context, earlier):
+            return reason
+        # A speaker that was not tuned to this task is never sure, so its doubt says nothing.
+        if self.speaker.tuned and draft.confidence < options.min_confidence:
+            return f"the speaker was unsure: {draft.confidence:.2f}"
+        return welcomes_hardship(draft.text, understanding.context, self.judge)

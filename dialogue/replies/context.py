@@ -22,6 +22,7 @@ class Context:
     focus: str
     after: str
     polarity: str
+    emotion: str = ""  # Only S0+Emotion, a baseline, is told it.
 
     @classmethod
     def around(cls, question: str | None, text: str, focus: Span, polarity: str) -> "Context":
@@ -46,7 +47,8 @@ class Context:
 
     def prompt(self) -> str:
         answer = f"{self.before} [ {self.focus} ] {self.after}".strip()
-        return f"{self.question}\n{answer}\n{LEAD_IN_CUES[self.polarity]}".lstrip()
+        cue = f"{self.emotion} {LEAD_IN_CUES[self.polarity]}".lstrip()
+        return f"{self.question}\n{answer}\n{cue}".lstrip()
 
 
 def _tidy(text: str) -> str:

@@ -14,6 +14,11 @@ _IMPLIED = word_set("""
     zero impossible instead stuck ignored ignores ignoring skipped only
 """)
 _IDIOMS = re.compile(r"\b(no wonder|(can't|couldn't) (wait|believe|stop|be \w+er|help)|not only)\b", re.IGNORECASE)
+# In "no my wife left", written without its comma, the "no" answers the question and denies nothing that follows.
+_BARE_NO = re.compile(
+    r"^(\w+ )?(no|not (really|anymore|now|yet|lately|much|at all))(?= (my|our|an?|the|some(body|one)|s?he|they)\b)",
+    re.IGNORECASE,
+)
 _YES_OR_NO_QUESTION = re.compile(r"(do|does|did|is|are|was|were|has|have|can|could|will)\b", re.IGNORECASE)
 _DENIALS = word_set("no nope nah not never")
 REACH_WORDS = 8
@@ -55,7 +60,7 @@ def _denies(reply: str) -> bool:
 def _negated_words(text: str) -> list[tuple[str, bool]]:
     """Each content word, and whether it is the first that a negation reaches."""
     found, pending = [], False
-    for piece in re.findall(rf"{WORD.pattern}|[.,!?]", _IDIOMS.sub(" , ", text)):
+    for piece in re.findall(rf"{WORD.pattern}|[.,!?]", _IDIOMS.sub(" , ", _BARE_NO.sub(",", text))):
         word = normalise(piece)
         if word in NEGATORS:
             pending = True

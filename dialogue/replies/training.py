@@ -2,20 +2,24 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dialogue.adapters import save_adapter
+from dialogue.decoding.causal import CausalModel
+from dialogue.decoding.interface import Continuation
 from dialogue.examples import ListeningExample, held_out
-from dialogue.language_model import Continuation, LanguageModel
 from dialogue.replies.context import Context
-from dialogue.replies.vocabulary import allowed_words
+from dialogue.replies.vocabulary import speakable_words
 from dialogue.training import Schedule
 from dialogue.words import Span, word_spans, words
 
-SCHEDULE = Schedule(epochs=1.5, learning_rate=1.2e-3, batch_size=8)
-RANK = 16
+SCHEDULE = Schedule(epochs=2, learning_rate=1e-3, batch_size=12)
+RANK = 8
 BLURRED_FOCUS_SHARE = 0.2
+EMOTION_SCHEDULE = Schedule(epochs=1, learning_rate=2e-4, batch_size=12)
+EMOTION_EXAMPLES = 480
 
 
 def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> list[tuple[Context, str]]:
@@ -26,7 +30,7 @@ def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> lis
             continue
         context = Context.around(example.question, example.text, _focus(example, rng), example.label)
         sentence = re.split(r"(?<=[.!?]) (?=[A-Z])", example.reply)[0].replace("-", " ").replace("’", "'")
-        if sentence.endswith(".") and set(words(sentence)) <= allowed_words(context):
+        if sentence.endswith(".") and set(words(sentence)) <= speakable_words(context):
             pairs.append((context, sentence))
     return pairs
 
@@ -34,17 +38,35 @@ def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> lis
 def train_speaker(
     base: Path, examples: Sequence[ListeningExample], out: Path, schedule: Schedule, device: str
 ) -> dict[str, float]:
-    model = LanguageModel(base, None, device)
+    model = CausalModel(base, [], device)
     rng = random.Random(schedule.seed)
 
     def continuations(held: bool) -> list[Continuation]:
         pairs = reflections([example for example in examples if held_out(example.text) == held], rng)
-        return [Continuation(model.encode(context.prompt()), model.encode(" " + reply)) for context, reply in pairs]
+        return [_continuation(model, context, reply) for context, reply in pairs]
 
     train, valid = continuations(held=False), continuations(held=True)
     model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"))
     save_adapter(model.network, out)
     return {"train_n": len(train), "held_out_perplexity": model.perplexity(valid), "held_out_n": len(valid)}
+
+
+def train_emotion_speaker(
+    model: CausalModel, examples: Sequence[ListeningExample], emotion_of: Callable[[Context], str], out: Path
+) -> None:
+    """S0+Emotion, a baseline: a second adapter that goes on from the tuned `model` with the emotion in its prompt."""
+    rng = random.Random(EMOTION_SCHEDULE.seed)
+    pairs = reflections([example for example in examples if not held_out(example.text)], rng)
+    train = [
+        _continuation(model, replace(context, emotion=emotion_of(context)), reply)
+        for context, reply in rng.sample(pairs, min(len(pairs), EMOTION_EXAMPLES))
+    ]
+    model.tune(train, RANK, EMOTION_SCHEDULE, out.with_suffix(".checkpoint"))
+    save_adapter(model.network, out)
+
+
+def _continuation(model: CausalModel, context: Context, reply: str) -> Continuation:
+    return Continuation(model.encode(context.prompt()), model.encode(" " + reply))
 
 
 def _focus(example: ListeningExample, rng: random.Random) -> Span:

@@ -35,6 +35,10 @@ PRONOUNS = (
     word_set("they they're they've they'd them their themselves"),
 )
 FIRST_PERSON = word_set("me my mine myself we us our ours ourselves i'm i've i'd i'll we're we've we'd we'll am")
+# With these a small model splices two clauses, or two tenses, into something that was not said.
+GARBLING_WORDS = word_set("and but would")
+# Common in questions and in reflections, but each claims something about their news.
+ONLY_IF_SAID = word_set("again still mind lately recently today new week")
 
 
 def allowed_words(context: Context) -> set[str]:
@@ -46,12 +50,19 @@ def allowed_words(context: Context) -> set[str]:
         allowed |= inflections(word)
         if word not in STOP_WORDS and stem(word) not in STOP_WORDS:
             allowed |= {spelt, f"{stem(word)}'s"}
+            if word.endswith("s") and word[:-1] in inflections(word):
+                allowed.add(f"{word[:-1]}'s")  # Transcripts often lack apostrophes.
     for forms in PRONOUNS:
         if forms.intersection(words(source)):
             allowed |= forms
     if DEATH.search(plain(context.said)):
         allowed |= WORDS_FOR_A_DEATH
     return allowed - FIRST_PERSON
+
+
+def speakable_words(context: Context) -> set[str]:
+    """The allowed words that the speaker is offered."""
+    return allowed_words(context) - GARBLING_WORDS - (ONLY_IF_SAID - set(words(context.said)))
 
 
 @dataclass

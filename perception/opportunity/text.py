@@ -83,7 +83,7 @@ class TextEncoder(nn.Module):
         ]
         device = self.salience.weight.device
         in_answer = torch.tensor([[word is not None for word in row] for row in word_ids], device=device)
-        states = self.normalise(self.encoder(**tokens.to(device)).last_hidden_state)
+        states = self.normalise(self.encoder(**tokens.to(device)).last_hidden_state.float())
         salience = self.salience(states)[..., 0].masked_fill(~in_answer, -1e4)
         return Encoded((salience.softmax(1)[..., None] * states).sum(1), salience, word_ids)
 

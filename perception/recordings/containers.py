@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 ARCHIVE_SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar")
+MAX_TRANSCRIPT_BYTES = 20_000_000
 MAX_MEMBERS = 10_000
 MAX_TAR_BYTES = 32_000_000_000  # All of it has to be read through, wanted or not.
 
 # A file's role, by what follows the interview's number in its name, and the most bytes it may have.
 ROLES = {
-    "transcript": (r"transcript\.(csv|tsv|txt)", 20_000_000),
+    "transcript": (r"transcript\.(csv|tsv|txt)", MAX_TRANSCRIPT_BYTES),
     "audio": (r"audio\.(wav|flac|mp3|m4a|ogg|opus)", 4_000_000_000),
     "clnf_aus": (r"clnf_aus\.(txt|csv)", 500_000_000),
     "clnf_pose": (r"clnf_pose\.(txt|csv)", 500_000_000),

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from perception.recordings.containers import MAX_TRANSCRIPT_BYTES
 from perception.recordings.tables import Table, read_table
 
-MAX_BYTES = 20_000_000
 MAX_ROW_CHARACTERS = 20_000
 COLUMNS = {
     "start": ("start_time", "starttime", "start", "begin", "starts"),
@@ -42,8 +42,8 @@ class Transcript:
 
 
 def read_transcript(path: Path, name: str, max_s: float) -> Transcript:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB for a transcript")
+    if path.stat().st_size > MAX_TRANSCRIPT_BYTES:
+        raise ValueError(f"{name} is larger than the limit of {MAX_TRANSCRIPT_BYTES // 1_000_000} MB for a transcript")
     table = read_table(path.read_bytes(), name, COLUMNS, ("start", "end", "text"), free_text="text")
     transcript = Transcript([], [], "speaker" in table.columns)
     repaired = 0
