@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test install fetch lint
+.PHONY: run test install fetch lint bench
 
 run: fetch
 	$(BIN)/harken serve $(ARGS)
@@ -14,6 +14,9 @@ install: $(INSTALLED)
 
 fetch: $(INSTALLED)
 	$(BIN)/harken fetch
+
+bench: fetch
+	$(BIN)/python benchmarks/reply_gap.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -50,7 +50,7 @@ class Harken:
         _check_length(text, question)
         from agent.interviewer import Interviewer, Turn
 
-        settings = self._settings.with_speaker(speaker) if speaker else self._settings
+        settings = self._models.settings.with_speaker(speaker) if speaker else self._models.settings
         interviewer = Interviewer(self._models, settings, self._protocol, None)
         interviewer.policy.question = question or None
         decision = interviewer.decide(Turn(text), always)
@@ -65,7 +65,7 @@ class Harken:
 
         if not spoken_words(text):
             return {"emotion": None, "emotions": [], "causes": []}
-        reading = self._models.gee.read(text, self._settings.causes.emotions)
+        reading = self._models.gee.read(text, self._models.settings.causes.emotions)
         causes = [{"word": cause.word, "score": round(cause.score, 4)} for cause in rank_causes(text, reading)]
         return {"emotion": reading.emotion, "emotions": list(reading.emotions), "causes": causes}
 
@@ -148,7 +148,7 @@ class Harken:
         votes: StrPath | None = None,
         preset: str | None = None,
     ) -> dict[str, Any]:
-        """Train `detector`, `gee`, `speaker`, `focus` or `risk`, and return its card."""
+        """Train `detector`, `gee`, `speaker`, `focus`, `risk` or `endings`, and return its card."""
         from agent.training import train, with_card
 
         if corpus is None and not votes and not preset:
@@ -206,6 +206,12 @@ class Harken:
         from agent.evaluation.cases import evaluate_risk
 
         return evaluate_risk(self._models, _paths(cases or ()))
+
+    def evaluate_turns(self, *, data: StrPath | None = None) -> dict[str, Any]:
+        """The end of turn from meaning, beside fixed timeouts, on Switchboard."""
+        from agent.evaluation.turns import evaluate_turns
+
+        return evaluate_turns(self._settings, self._settings.weights_file("endings"), _optional_path(data))
 
     def evaluate_causes(
         self,

@@ -1,6 +1,8 @@
 """Where the models run, and in what precision."""
 
 import os
+import shutil
+import sys
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +13,7 @@ from agent.settings import Settings
 from dialogue.training import has_bfloat16
 
 MAX_DEFAULT_THREADS = 8
+GPU_BYTES = 4e9
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,30 @@ class Hardware:
 
 
 def choose_device(wanted: str) -> str:
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise ValueError("device is cuda, but PyTorch finds no GPU; install a CUDA build, or set device=auto")
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+    if wanted == "cpu":
+        return "cpu"
+    if not (obstacle := _gpu_obstacle()):
+        return "cuda"
+    if wanted == "cuda":
+        raise ValueError(f"device is cuda, but {obstacle}, or set device=auto")
+    if torch.cuda.is_available() or shutil.which("nvidia-smi"):
+        print(f"Harken runs on the CPU, as {obstacle}", file=sys.stderr)
+    return "cpu"
+
+
+def _gpu_obstacle() -> str | None:
+    if not torch.cuda.is_available():
+        return "PyTorch finds no GPU; install a CUDA build"
+    try:
+        free, _ = torch.cuda.mem_get_info()
+        if free < GPU_BYTES:
+            return f"the GPU has {free / 1e9:.1f} GB free of the {GPU_BYTES / 1e9:.0f} needed; close what is using it"
+        # A missing cuBLAS or cuDNN shows only in use.
+        ones = torch.ones(1, 1, 4, 4, device="cuda")
+        torch.conv2d(ones @ ones, ones).item()
+    except RuntimeError as error:
+        return f"CUDA does not work ({str(error).splitlines()[0]}); reinstall PyTorch for your driver"
+    return None
 
 
 def usable_cores() -> int:

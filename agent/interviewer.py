@@ -169,8 +169,15 @@ class Interviewer:
         record.timings_ms |= reflection.timings_ms
         record.reply.rejected = [Rejection(**rejection) for rejection in reflection.rejected]
         if reflection.sentence:
-            record.reply.text, record.reply.source = f"{record.reply.text} {reflection.sentence}", "generated"
+            lead_in = f"{record.reply.text} " if self._settings.reply.lead_in else ""
+            record.reply.text, record.reply.source = lead_in + reflection.sentence, "generated"
             self._reflections.append(reflection.sentence)
+
+    def is_safe(self, text: str) -> bool:
+        """For part of a turn: whether it is known to hold no statement of risk."""
+        with self._stage("risk", {}):
+            return not check_risk(self._models.risk, self.policy.question, text, self._settings.risk.threshold).present
+        return False
 
     def _with_run_up(self, turn: Turn) -> str:
         """A long hesitation can split one statement over two turns, so the risk check reads across it."""

@@ -14,6 +14,7 @@ from agent.settings import Settings
 from agent.weights import Pairing, pair
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
+from dialogue.endings.judge import EndingJudge
 from dialogue.replies.composer import Composer
 from dialogue.risk.classifier import RiskClassifier
 from perception.opportunity.checkpoint import read_declaration
@@ -29,10 +30,11 @@ ADAPTED = ("gee", "focus", "speaker", "risk")
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.store = ModelStore(settings.cache_folder)
         self.hardware = Hardware.choose(settings)
         self.device, self.threads = self.hardware.device, self.hardware.threads
+        self.settings = settings.with_profile("gpu") if self.device == "cuda" else settings
+        self.store = ModelStore(settings.cache_folder)
+        self._cpu_whisper = settings.models.whisper
         torch.set_num_threads(self.threads)
         transformers_logging.set_verbosity_error()
         transformers_logging.disable_progress_bar()
@@ -46,7 +48,8 @@ class Models:
         pairings = {name: self.pairing(name) for name in ADAPTED}
         for name in ("speaker", "gee"):
             prepare_int8(pairings[name], self.store, self.hardware)
-        self.store.whisper(names.whisper)
+        for whisper in {names.whisper, self._cpu_whisper}:
+            self.store.whisper(whisper)
         self.store.voice(names.voice)
         self.store.face_finder(names.face_finder)
 
@@ -55,9 +58,15 @@ class Models:
 
     @cached_property
     def provenance(self) -> dict[str, object]:
-        hashes = {"detector": sha256(self.settings.weights_file("detector"))}
+        hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}
         hashes |= {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
-        return {"device": self.device, "weights_sha256": hashes, "text_model": self.detector.declaration.text_model}
+        precision = str(self.hardware.dtype).removeprefix("torch.")
+        return {
+            "device": self.device,
+            "precision": precision,
+            "weights_sha256": hashes,
+            "text_model": self.detector.declaration.text_model,
+        }
 
     @cached_property
     def detector(self) -> Detector:
@@ -104,16 +113,20 @@ class Models:
         return Composer(finder, self.gee, speaker, self.detector.judge_phrases)
 
     @cached_property
+    def endings(self) -> EndingJudge:
+        return EndingJudge(self.settings.weights_file("endings"))
+
+    @cached_property
     def transcriber(self) -> "Transcriber":
         from perception.speech.transcription import Transcriber
 
-        model = self.store.whisper(self.settings.models.whisper)
         if self.device == "cuda":
+            model = self.store.whisper(self.settings.models.whisper)
             try:
                 return Transcriber(model, "cuda", self.threads)
             except (RuntimeError, ValueError) as error:
                 print(f"Whisper runs on the CPU, as CTranslate2 cannot use the GPU: {error}", file=sys.stderr)
-        return Transcriber(model, "cpu", self.threads)
+        return Transcriber(self.store.whisper(self._cpu_whisper), "cpu", self.threads)
 
     @cached_property
     def faces(self) -> "FaceReader":
@@ -125,8 +138,9 @@ class Models:
                 "opencv-contrib-python-headless, or set face.enabled=false"
             ) from error
         names = self.settings.models
+        finder, embedder = self.store.face_finder(names.face_finder), self.store.hub_model(names.face_embedder)
         return FaceReader(
-            self.store.face_finder(names.face_finder), self.store.hub_model(names.face_embedder), self.device
+            finder, embedder, self.device, self.hardware.dtype if self.device == "cuda" else torch.float32
         )
 
     @cached_property

@@ -16,8 +16,7 @@ SHIPPED_WEIGHTS = {
     "focus": _ROOT / "dialogue/causes/weights/focus.safetensors",
     "speaker": _ROOT / "dialogue/replies/weights/speaker.safetensors",
     "risk": _ROOT / "dialogue/risk/weights/risk.safetensors",
+    "endings": _ROOT / "dialogue/endings/weights/endings.safetensors",
 }
-# For the smaller base models, which their cards name.
-SMALL_WEIGHTS = {
-    "speaker": _ROOT / "dialogue/replies/weights/speaker-small.safetensors",
-}
+# For the smaller base model, which its card names.
+SMALL_WEIGHTS = {"speaker": _ROOT / "dialogue/replies/weights/speaker-small.safetensors"}

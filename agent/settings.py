@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from agent.paths import CONFIG, SHIPPED_WEIGHTS
 from agent.user_files import read_toml, validate
@@ -47,6 +47,7 @@ class WeightFiles(_Section):
     speaker: str
     focus: str
     risk: str
+    endings: str
 
 
 class InterviewSettings(_Section):
@@ -56,6 +57,7 @@ class InterviewSettings(_Section):
     max_empathy_in_a_row: Annotated[int, Field(ge=1)]
     silent_questions_to_close: Annotated[int, Field(ge=1)]
     silence_s: Seconds
+    backchannel_s: Annotated[float, Field(ge=0, le=3600)]
     crisis_hold_s: Seconds
 
 
@@ -63,9 +65,16 @@ class TurnSettings(_Section):
     speech_threshold: Probability
     overlap_threshold: Probability
     min_speech_s: Annotated[float, Field(ge=0, le=2)]
-    pause_s: Annotated[float, Field(ge=0.25, le=5)]
+    pause_s: Annotated[float, Field(ge=0.15, le=5)]
     end_of_turn_s: Annotated[float, Field(ge=0.25, le=30)]
+    patience_s: Annotated[float, Field(ge=0, le=30)]
+    barge_in_s: Seconds
+    half_duplex: bool
     max_turn_s: Seconds
+
+    def wait_s(self, unfinished: float) -> float:
+        """The silence that ends a turn whose last words sound this unfinished, from 0 to 1."""
+        return self.end_of_turn_s + unfinished * max(0.0, self.patience_s - self.end_of_turn_s)
 
 
 class FaceSettings(_Section):
@@ -104,10 +113,11 @@ class ReplySettings(CauseSettings):
     min_confidence: Probability
     second_try: bool
     polarity_certainty: Probability
+    lead_in: bool
     deadline_s: Seconds
 
     def options(self) -> ReplyOptions:
-        return ReplyOptions(**self.model_dump(exclude={"polarity_certainty", "deadline_s"}))
+        return ReplyOptions(**self.model_dump(exclude={"polarity_certainty", "lead_in", "deadline_s"}))
 
 
 class ServerSettings(_Section):
@@ -143,6 +153,18 @@ class Settings(_Section):
     reply: ReplySettings
     server: ServerSettings
     replay: ReplaySettings
+    _given: frozenset[str] = PrivateAttr(frozenset())
+
+    def was_given(self, key: str) -> bool:
+        """Whether the user set this dotted key, in a file or on the command line."""
+        return key in self._given
+
+    def with_profile(self, name: str) -> "Settings":
+        values = self.model_dump()
+        for key, value in _flatten(read_toml(CONFIG / f"profiles/{name}.toml")).items():
+            if not self.was_given(key):
+                _assign(values, key, value)
+        return _settings_from(values, self._given)
 
     @property
     def cache_folder(self) -> Path:
@@ -176,13 +198,20 @@ _PATH_KEYS = ("cache", "interview.protocol", "models.face_finder", "weights.", "
 def load_settings(config: Path | None = None, overrides: Mapping[str, object] | None = None) -> Settings:
     """The defaults, then the file, then `overrides`, whose keys are dotted as in `reply.alpha`."""
     values = read_toml(CONFIG / "default.toml")
+    from_file = _flatten(read_toml(config)) if config else {}
     if config:
-        for key, value in _flatten(read_toml(config)).items():
+        for key, value in from_file.items():
             _assign(values, key, _anchored(key, value, config.parent))
         validate(Settings, values, str(config))
     for key, value in (overrides or {}).items():
         _assign(values, key, _anchored(key, str(value) if isinstance(value, Path) else value, Path()))
-    return validate(Settings, values, "settings")
+    return _settings_from(values, frozenset([*from_file, *(overrides or {})]))
+
+
+def _settings_from(values: dict[str, Any], given: frozenset[str]) -> Settings:
+    settings = validate(Settings, values, "settings")
+    settings._given = given
+    return settings
 
 
 def _anchored(key: str, value: object, folder: Path) -> object:

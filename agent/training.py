@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from agent.data_folder import find_data
+from agent.evaluation.turns import evaluate_turns, switchboard_pauses
 from agent.models import Models
 from dialogue.causes import focus
 from dialogue.causes import training as gee
+from dialogue.endings.pauses import answer_pauses
+from dialogue.endings.training import train_endings
 from dialogue.examples import held_out, read_listening, read_risk
 from dialogue.replies import training as speaker
 from dialogue.risk import classifier as risk
@@ -91,6 +94,22 @@ def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | No
     }
 
 
+def _train_endings(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    if epochs:
+        raise ValueError("the endings model is fitted until it settles; leave out --epochs")
+    rng, answers = (
+        random.Random(models.settings.seed),
+        [item.text for item in read_listening() if not held_out(item.text)],
+    )
+    pauses = switchboard_pauses(data, False, models.settings.seed)
+    seen = train_endings(pauses + [pause for text in answers for pause in answer_pauses(text, rng)], out)
+    return {
+        "base": None,
+        "data": ["Switchboard transcripts (Jurafsky et al. 1997; CC BY-NC-SA 3.0)", LISTENING],
+        "figures": {"train_n": seen, "held_out": evaluate_turns(models.settings, out, data)},
+    }
+
+
 def _train_detector(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
     from agent.paths import MFCC_CONFIG
     from perception.opportunity import default_training as detector
@@ -145,4 +164,5 @@ _TRAINERS = {
     "speaker": _train_speaker,
     "focus": _train_focus,
     "risk": _train_risk,
+    "endings": _train_endings,
 }

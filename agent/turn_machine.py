@@ -11,6 +11,7 @@ POST_ROLL_S = 0.15
 MAX_STRETCH_S = 12.0  # Fits Whisper's short window.
 HYSTERESIS = 0.15
 CUT_SEARCH_WINDOWS = 90
+ECHO_TAIL_S = 0.3  # The agent's voice takes this long to come back through a microphone.
 
 
 class State(Enum):
@@ -58,12 +59,25 @@ class TurnMachine:
         self._stretch_start_s = 0.0
         self._last_speech_s = 0.0
         self._cut_until_s = 0.0
+        self._speech_began_s = 0.0
+        self._deaf_until_s = 0.0
+        self._unfinished = 1.0
         self._give_up_s: float | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=CUT_SEARCH_WINDOWS)
 
     @property
     def in_turn(self) -> bool:
         return self.state in (State.SPEAKING, State.PAUSED)
+
+    @property
+    def unbroken_s(self) -> float:
+        """How long the person has been speaking without a pause."""
+        return self._last_speech_s - self._speech_began_s if self.state is State.SPEAKING else 0.0
+
+    def judge_pause(self, stretch_end_s: float, unfinished: float) -> None:
+        """Say how unfinished, from 0 to 1, the turn sounded at the end of a stretch. Until then it is fully so."""
+        if self.state is State.PAUSED and stretch_end_s == self._cut_until_s:
+            self._unfinished = unfinished
 
     def await_answer(self, patience_s: float | None) -> None:
         """Report `SilenceElapsed` once, if no turn begins in this time. None stops waiting."""
@@ -76,7 +90,9 @@ class TurnMachine:
         threshold = self._settings.overlap_threshold if self.agent_speaking else self._settings.speech_threshold
         if self.state in (State.ONSET, State.SPEAKING):
             threshold = max(threshold - HYSTERESIS, threshold / 2)
-        speech = probability >= threshold
+        if self.agent_speaking and self._settings.half_duplex:
+            self._deaf_until_s = now_s + ECHO_TAIL_S
+        speech = probability >= threshold and now_s > self._deaf_until_s
         if speech:
             self._last_speech_s = now_s
         if not self.in_turn:
@@ -122,12 +138,13 @@ class TurnMachine:
     def _while_paused(self, speech: bool, window_start_s: float) -> list[TurnEvent]:
         if speech:
             self._open_stretch(window_start_s)
-        elif self.now_s - self._last_speech_s >= self._settings.end_of_turn_s:
+        elif self.now_s - self._last_speech_s >= self._settings.wait_s(self._unfinished):
             return self.finish()
         return []
 
     def _open_stretch(self, speech_start_s: float) -> None:
         self.state, self._stretch_start_s = State.SPEAKING, max(speech_start_s - PRE_ROLL_S, self._cut_until_s)
+        self._speech_began_s, self._unfinished = speech_start_s, 1.0
 
     def _cut(self, end_s: float) -> StretchEnded:
         self._cut_until_s = max(min(end_s, self.now_s), self._stretch_start_s)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from agent.model_store import ModelStore
 from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
-from agent.settings import NO_WEIGHTS, Settings, load_settings
+from agent.settings import NO_WEIGHTS, Settings
 from dialogue.adapters import adapter_width
 
 
@@ -22,8 +22,7 @@ def pair(settings: Settings, store: ModelStore, name: str) -> Pairing:
         return Pairing(store.hub_model(wanted), ())
     if own:
         adapter, small = settings.weights_file(name), SMALL_WEIGHTS.get(name)
-        left_as_default = wanted == getattr(load_settings().models, name)
-        if small and left_as_default and adapter_width(adapter) == adapter_width(small):
+        if small and not settings.was_given(f"models.{name}") and adapter_width(adapter) == adapter_width(small):
             wanted = json.loads(small.with_suffix(".card.json").read_text(encoding="utf-8"))["base"]
         return Pairing(store.hub_model(wanted), (adapter,))
     base = store.hub_model(wanted)

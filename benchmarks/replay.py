@@ -15,12 +15,11 @@ import time
 import wave
 from pathlib import Path
 
-from measuring import Watch, machine
-
 from agent.models import Models
 from agent.sample import write_interview
 from agent.settings import load_settings
 from dialogue.examples import held_out, read_listening
+from measuring import Watch, machine
 
 LENGTH_S = 16 * 60
 RESPONSES = {"negative": "i'm sorry to hear that", "positive": "that's great", "none": "i see"}

@@ -5,7 +5,6 @@ import statistics
 import time
 
 import torch
-from measuring import machine
 
 from agent.language_models import load_language_model
 from agent.models import Models
@@ -13,6 +12,7 @@ from agent.settings import load_settings
 from agent.weights import Pairing
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.interface import Writer
+from measuring import machine
 
 CANDIDATES = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
 

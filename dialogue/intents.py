@@ -22,7 +22,7 @@ _INTENTS = {
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")
-ECHO_WORDS = 3
+ECHO_WORDS = 2
 
 
 def intent_of(text: str) -> str | None:
@@ -42,5 +42,7 @@ def is_backchannel(text: str, to_question: bool) -> bool:
 def is_echo(text: str, agent_said: str) -> bool:
     """Whether the microphone heard little but the agent's own words."""
     heard = words(text)
+    if heard == words(agent_said):
+        return True
     runs = SequenceMatcher(None, heard, words(agent_said), autojunk=False).get_matching_blocks()
     return len(heard) >= ECHO_WORDS and sum(run.size for run in runs if run.size > 1) >= 0.8 * len(heard)

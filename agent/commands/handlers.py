@@ -104,6 +104,10 @@ def eval_risk(harken: Harken, arguments: Namespace) -> None:
         _print_line(result)
 
 
+def eval_turns(harken: Harken, arguments: Namespace) -> None:
+    _print_line(harken.evaluate_turns(data=arguments.data))
+
+
 def eval_causes(harken: Harken, arguments: Namespace) -> None:
     from agent.evaluation.causes import describe_causes
 

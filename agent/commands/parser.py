@@ -58,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     _command(commands, "fetch", handlers.fetch, "download the base models")
 
     train = _command(commands, "train", handlers.train, "train a model; run it again to resume")
-    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk"])
+    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: as the shipped model)")
     _add_data(train)
@@ -86,6 +86,8 @@ def _add_evaluations(evaluations: Any) -> None:
 
     risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
     risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
+
+    _add_data(_command(evaluations, "turns", handlers.eval_turns, "the end of turn from meaning, on Switchboard"))
 
     causes = _command(evaluations, "causes", handlers.eval_causes, "cause recall on EmoCause, beside baselines")
     _add_emocause(causes, None)

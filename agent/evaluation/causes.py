@@ -27,7 +27,7 @@ from dialogue.classifier import Labelled, TextClassifier
 from dialogue.training import Schedule
 
 KS = (1, 3, 5)
-ATTENTION_SCHEDULE = Schedule(epochs=0.75, learning_rate=1e-3, batch_size=32)
+ATTENTION_SCHEDULE = Schedule(epochs=0.25, learning_rate=1e-3, batch_size=32)
 # Each method, and the paper's recall for it on the test split.
 METHODS = {
     "random": (10.7, 30.6, 48.5),

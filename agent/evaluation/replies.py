@@ -35,7 +35,7 @@ from perception.opportunity.calibration import likelier_polarity
 
 Row = dict[str, Any]
 SYSTEMS: dict[str, SpeakerKind] = {"S0": "base", "S0+Emotion": "base", "Plain S1": "plain", "Focused S1": "focused"}
-SCORER_SCHEDULE = Schedule(epochs=1.5, learning_rate=5e-4, batch_size=16)
+SCORER_SCHEDULE = Schedule(epochs=1, learning_rate=1.5e-3, batch_size=16)
 MEANS = ("coverage", "coverage_spoken", "coverage_own", *epitome.FILES, "rejected")
 
 

@@ -2,55 +2,24 @@
 
 import asyncio
 import threading
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
-from typing import Protocol as Interface
 
 from agent.interviewer import Decision, Interviewer
+from agent.live.backchannels import murmur_along
+from agent.live.floor import MAX_YIELDS, Floor, Show
 from agent.live.listener import Heard, Listener
-from agent.live.workers import Workers
+from agent.live.speech import Loudspeaker, Progress, Speech
+from agent.live.workers import Workers, cancel
 from agent.models import Models
 from agent.records.log import InterviewLog
 from agent.settings import Settings
 from agent.turn_machine import SilenceElapsed
-from dialogue.intents import is_backchannel, is_echo
-from dialogue.policy import Move
+from dialogue.policy import Move, Prompt
 from dialogue.protocol import Protocol
-from dialogue.risk.rules import broken_rule
+from dialogue.replies.composer import Reflection
 from perception.arrays import Floats
 
-ECHO_TAIL_S = 0.3
-AUDIBLE_ANSWER_S = 0.8  # Wordless sound shorter than this is a cough, not an answer that was missed.
-MAX_YIELDS = 3  # Or a television in the room would keep the agent silent for ever.
-VOICE_DEADLINE_S = 30.0
 DECIDE_DEADLINE_S = 90.0
-READING_WORDS_PER_S = 3
-
-
-class Loudspeaker(Interface):
-    @property
-    def played_share(self) -> float: ...
-
-    async def play(self, samples: Floats) -> None: ...
-
-
-@dataclass
-class _Spoken:
-    text: str
-    is_question: bool
-    start_s: float
-    end_s: float = float("inf")
-
-
-@dataclass
-class _Progress:
-    """How far a move has got."""
-
-    heard: list[str] = field(default_factory=list)
-    first_audio_s: float | None = None
-    interruption: Heard | None = None
+ASKED_SHARE = 0.6  # Whoever breaks in after this much of a question is answering it.
 
 
 class Conversation:
@@ -62,23 +31,20 @@ class Conversation:
         protocol: Protocol,
         log: InterviewLog,
         loudspeaker: Loudspeaker,
-        show: Callable[[dict[str, Any]], None],
+        show: Show,
     ) -> None:
-        self._models = models
         self._workers = workers
         self._settings = settings
         self._protocol = protocol
         self._log = log
-        self._loudspeaker = loudspeaker
         self._show = show
         self._interviewer = Interviewer(models, settings, protocol, log)
         self._policy = self._interviewer.policy
-        self._spoken: deque[_Spoken] = deque(maxlen=8)
         self._go_on = asyncio.Event()
-        self._yields = 0
-        self._in_hand: Heard | None = None
         self._deciding: asyncio.Future[Decision] | None = None
         self.listener = Listener(models, workers, settings, log, self._caption_participant)
+        self._floor = Floor(self.listener, settings.turns, log, show, lambda: self._policy.question)
+        self._speech = Speech(models, workers, log, loudspeaker, self.listener, self._floor, show)
 
     def choose_to_go_on(self) -> None:
         if self._policy.on_hold:
@@ -100,18 +66,18 @@ class Conversation:
 
     async def settle_the_rest(self) -> None:
         """Once the listener has finished: the last words get their line too, and their risk check."""
-        if self._in_hand:
-            self._settle_unanswered(await self._decide(self._in_hand))
+        if self._floor.in_hand:
+            self._settle_unanswered(await self._decide(self._floor.in_hand))
         while not self.listener.heard.empty():
             heard = self.listener.heard.get_nowait()
-            if isinstance(heard, Heard) and heard.turn.text and self._accept(heard):
+            if isinstance(heard, Heard) and heard.turn.text and self._floor.accept(heard):
                 self._settle_unanswered(await self._decide(heard))
 
     async def _hear_parting_words(self) -> Decision | None:
         """Risk that is told over the goodbye reopens the interview."""
         for _ in range(MAX_YIELDS):
             heard = await self.listener.heard.get() if self.listener.participant_has_floor else None
-            if isinstance(heard, Heard) and heard.turn.text and self._accept(heard):
+            if isinstance(heard, Heard) and heard.turn.text and self._floor.accept(heard):
                 decision = await self._decide(heard)
                 if decision.record.risk and decision.record.risk.present:
                     return decision
@@ -124,16 +90,16 @@ class Conversation:
             self._show_resources()
         else:
             record.action, record.reason, record.reply = "close", "the interview ended before a reply", None
-        self._settle(decision, _Progress())
+        self._settle(decision, Progress())
 
     async def _next_move(self, interruption: Heard | None) -> tuple[Move, Decision | None]:
-        self._yields = self._yields + 1 if interruption else 0
+        self._floor.yields = self._floor.yields + 1 if interruption else 0
         heard = interruption or await self._listen()
         if heard is None:
             return self._policy.resume(), None
         if isinstance(heard, SilenceElapsed):
             return self._policy.silence(), None
-        self._set_state("thinking")
+        self._speech.set_state("thinking")
         decision = await self._decide(heard)
         return decision.move, decision
 
@@ -141,7 +107,7 @@ class Conversation:
         """Shielded, so that a turn being decided when the interview ends is finished by `settle_the_rest`."""
         self._deciding = self._deciding or self._workers.decisions.run(self._interviewer.decide, heard.turn)
         decision = await asyncio.wait_for(asyncio.shield(self._deciding), DECIDE_DEADLINE_S)
-        self._deciding = self._in_hand = None
+        self._deciding = self._floor.in_hand = None
         decision.record.timings_ms["transcribe"] = heard.transcribe_ms
         if decision.record.risk is None:
             self._show_resources()  # An answer that could not be checked is not known to be safe.
@@ -150,43 +116,33 @@ class Conversation:
     async def _listen(self) -> Heard | SilenceElapsed | None:
         """None when the participant chooses to go on after the crisis script."""
         rules = self._settings.interview
-        self._set_state("listening")
+        self._speech.set_state("listening")
         patience_s = rules.crisis_hold_s if self._policy.on_hold else rules.silence_s
         give_up_s = self.listener.machine.now_s + patience_s
-        while True:
-            self.listener.machine.await_answer(max(give_up_s - self.listener.machine.now_s, 1.0))
-            heard = await self.listener.next_heard(unless=self._go_on)
-            if not isinstance(heard, Heard) or self._accept(heard):
-                self.listener.machine.await_answer(None)
-                return heard
-
-    def _accept(self, heard: Heard) -> bool:
-        if reason := self._reason_to_ignore(heard):
-            self._log.event("ignored", start_s=heard.turn.start_s, text=heard.turn.text, reason=reason)
-        else:
-            self._in_hand = heard
-        if heard.turn.text:
-            self._show({"type": "caption", "speaker": "you", "text": "" if reason else heard.turn.text, "final": True})
-        return not reason
-
-    def _reason_to_ignore(self, heard: Heard) -> str | None:
-        text, start_s, end_s = heard.turn.text, heard.turn.start_s or 0.0, heard.turn.end_s or 0.0
-        overlapped = [line for line in self._spoken if line.start_s < end_s and start_s < line.end_s + ECHO_TAIL_S]
-        if not text:
-            missed = not heard.turn.whole or (end_s - start_s >= AUDIBLE_ANSWER_S and not overlapped)
-            return None if missed else "no words"
-        if not overlapped or broken_rule(self._policy.question, text):
-            return None
-        # An answer may borrow the question's words, but it outlasts the agent's voice, which an echo does not.
-        within = end_s <= overlapped[-1].end_s + 2 * ECHO_TAIL_S
-        if within and is_echo(text, " ".join(line.text for line in overlapped)):
-            return "the agent's own voice"
-        asked = any(line.is_question for line in overlapped)
-        return "a backchannel" if (within or not asked) and is_backchannel(text, asked) else None
+        phrases = () if self._policy.on_hold else self._protocol.backchannels
+        murmuring = asyncio.create_task(
+            murmur_along(
+                self.listener,
+                self._speech,
+                self._workers.decisions,
+                self._interviewer.is_safe,
+                phrases,
+                rules.backchannel_s,
+            )
+        )
+        try:
+            while True:
+                self.listener.machine.await_answer(max(give_up_s - self.listener.machine.now_s, 1.0))
+                heard = await self.listener.next_heard(unless=self._go_on)
+                if not isinstance(heard, Heard) or self._floor.accept(heard):
+                    self.listener.machine.await_answer(None)
+                    return heard
+        finally:
+            await cancel(murmuring)
 
     async def _perform(self, move: Move, decision: Decision | None) -> Heard | None:
         """Say a move. Returns the turn that the participant took before it was finished, if they did."""
-        progress = _Progress()
+        progress = Progress()
         self._go_on.clear()
         if move.action == "crisis":
             self._show_resources()
@@ -195,92 +151,61 @@ class Conversation:
             if decision and move.empathy:
                 await self._empathise(decision, progress)
             # The opening's disclosure and the crisis script are always said whole.
-            must_finish = move.action == "crisis" or not self._spoken
+            must_finish = move.action == "crisis" or not self._floor.lines
             for remark in move.remarks:
-                await self._say(remark, progress, must_finish=must_finish)
+                await self._speech.say(remark, progress, must_finish=must_finish)
         finally:
             if decision:
                 self._settle(decision, progress)
         await asyncio.to_thread(self._log.sync)
-        if move.prompt:
-            for line in move.prompt.lines:
-                await self._say(
-                    line, progress, must_finish=move.prompt.kind == "closing", is_question=line.endswith("?")
-                )
-            if not progress.interruption:
-                self._policy.asked(move.prompt)
-                if move.prompt.kind == "main":
-                    self._interviewer.new_instance()
+        if move.prompt and not progress.interruption:
+            await self._ask(move.prompt, progress)
         return progress.interruption
 
-    async def _empathise(self, decision: Decision, progress: _Progress) -> None:
+    async def _ask(self, prompt: Prompt, progress: Progress) -> None:
+        for line in prompt.lines:
+            await self._speech.say(line, progress, must_finish=prompt.kind == "closing", is_question=line.endswith("?"))
+        if not progress.interruption or progress.last_share >= ASKED_SHARE:
+            self._policy.asked(prompt)
+            if prompt.kind == "main":
+                self._interviewer.new_instance()
+
+    async def _empathise(self, decision: Decision, progress: Progress) -> None:
         assert decision.move.empathy
+        lead_in, leading = decision.move.empathy.lead_in, self._settings.reply.lead_in
         abandoned = threading.Event()
-        writing = self._workers.replies.run(self._interviewer.reflect, decision, abandoned.is_set)
+        writing = asyncio.create_task(self._reflect_aloud(decision, abandoned))
         try:
-            await self._say(decision.move.empathy.lead_in, progress)
-            if progress.interruption:
-                return
-            self._interviewer.empathised()
-            self._interviewer.new_instance()
+            if leading:
+                await self._speech.say(lead_in, progress)
+                if progress.interruption:
+                    return
+            reflection, samples = None, None
             try:
-                reflection = await asyncio.wait_for(writing, self._settings.reply.deadline_s)
+                reflection, samples = await asyncio.wait_for(writing, self._settings.reply.deadline_s)
             except TimeoutError:
                 self._log.event("fault", stage="generate", turn=decision.record.turn, error="past the deadline")
-                return
             self._interviewer.adopt(decision, reflection)
             if reflection and reflection.sentence:
-                await self._say(reflection.sentence, progress, keep=False)
+                await self._speech.perform(reflection.sentence, samples, progress)
+            elif not leading:
+                await self._speech.say(lead_in, progress)
+            if leading or not progress.interruption:
+                self._interviewer.empathised()
+                self._interviewer.new_instance()
         finally:
             abandoned.set()
-            writing.cancel()
+            await cancel(writing)
 
-    async def _say(
-        self, text: str, progress: _Progress, must_finish: bool = False, is_question: bool = False, keep: bool = True
-    ) -> None:
-        if progress.interruption:
-            return
-        samples = await self._synthesise(text, keep)
-        while not must_finish and self._should_yield():
-            self._set_state("listening")
-            heard = await self.listener.heard.get()
-            if isinstance(heard, Heard) and self._accept(heard):
-                progress.interruption = heard
-                return
-        machine = self.listener.machine
-        line = _Spoken(text, is_question, machine.now_s)
-        self._spoken.append(line)
-        if progress.first_audio_s is None:
-            progress.first_audio_s = machine.now_s
-        self._set_state("speaking")
-        self._show({"type": "caption", "speaker": "agent", "text": text, "final": True})
-        machine.agent_speaking = True
-        try:
-            if samples is None:
-                await asyncio.sleep(len(text.split()) / READING_WORDS_PER_S)  # The caption stands in for the voice.
-            else:
-                await self._loudspeaker.play(samples)
-        finally:
-            machine.agent_speaking, line.end_s = False, machine.now_s
-            share = 0.0 if samples is None else self._loudspeaker.played_share
-            heard_words = " ".join(text.split()[: int(share * len(text.split()))])
-            progress.heard.append(heard_words)
-            self._log.event(
-                "played", start_s=round(line.start_s, 3), end_s=round(line.end_s, 3), text=text, heard=heard_words
-            )
+    async def _reflect_aloud(
+        self, decision: Decision, abandoned: threading.Event
+    ) -> tuple[Reflection | None, Floats | None]:
+        """The sentence is written and synthesised while the lead-in plays."""
+        reflection = await self._workers.replies.run(self._interviewer.reflect, decision, abandoned.is_set)
+        sentence = reflection and reflection.sentence
+        return reflection, await self._speech.synthesise(sentence, keep=False) if sentence else None
 
-    async def _synthesise(self, text: str, keep: bool) -> Floats | None:
-        if (samples := self._models.voice.kept(text)) is not None:
-            return samples
-        try:
-            return await asyncio.wait_for(
-                self._workers.voice.run(self._models.voice.speak, text, keep), VOICE_DEADLINE_S
-            )
-        except Exception as error:
-            self._log.event("fault", stage="voice", error=repr(error))
-            return None
-
-    def _settle(self, decision: Decision, progress: _Progress) -> None:
+    def _settle(self, decision: Decision, progress: Progress) -> None:
         record = decision.record
         if record.reply:
             record.reply.heard = " ".join(filter(None, progress.heard))
@@ -288,16 +213,8 @@ class Conversation:
             record.timings_ms["first_audio"] = round(1000 * (progress.first_audio_s - record.end_s))
         self._log.settle(record)
 
-    def _should_yield(self) -> bool:
-        """A finished turn is always checked first. Only the waiting for one is limited."""
-        return not self.listener.heard.empty() or (self._yields < MAX_YIELDS and self.listener.participant_has_floor)
-
     def _show_resources(self) -> None:
         self._show({"type": "resources", "items": [item.model_dump() for item in self._protocol.crisis.resources]})
-
-    def _set_state(self, state: str) -> None:
-        self.listener.watching = state == "listening"
-        self._show({"type": "state", "state": state})
 
     def _caption_participant(self, text: str) -> None:
         self._show({"type": "caption", "speaker": "you", "text": text, "final": False})

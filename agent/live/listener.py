@@ -14,7 +14,7 @@ from agent.models import Models
 from agent.records.log import InterviewLog
 from agent.senses import Senses, Stretch
 from agent.settings import Settings
-from agent.turn_machine import SilenceElapsed, StretchEnded, TurnBegan, TurnEnded, TurnEvent, TurnMachine
+from agent.turn_machine import SilenceElapsed, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent, TurnMachine
 from perception.arrays import Floats, Pixels
 from perception.face.embedding import FACE_KIND
 from perception.speech import SAMPLE_RATE
@@ -56,6 +56,8 @@ class Listener:
         self.machine = TurnMachine(settings.turns)
         self.heard: asyncio.Queue[Heard | SilenceElapsed] = asyncio.Queue(TURN_BACKLOG)
         self.watching = True
+        self.words_so_far: Turn | None = None  # Of the turn in hand.
+        self.more_words = asyncio.Event()
 
     @property
     def participant_has_floor(self) -> bool:
@@ -131,7 +133,7 @@ class Listener:
 
     async def _transcribe(self) -> None:
         texts: list[str] = []
-        stretches, spent_s, failed = [], 0.0, False
+        stretches, spent_s, failed, start_s = [], 0.0, False, 0.0
         while (item := await self._speech.get()) is not None:
             if isinstance(item, SilenceElapsed):
                 await self.heard.put(item)
@@ -140,12 +142,17 @@ class Listener:
                 text = await self._words_of(item)
                 spent_s, failed = perf_counter() - began, failed or text is None
                 if text:
+                    start_s = start_s if texts else item.start_s
                     texts.append(text)
                     stretches.append(item.signals)
                     self._log.event("words", start_s=round(item.start_s, 3), end_s=round(item.end_s, 3), text=text)
-                    self._on_words(" ".join(texts))
+                    self.words_so_far = Turn(" ".join(texts), start_s, item.end_s)
+                    self.more_words.set()
+                    self._on_words(self.words_so_far.text)
+                self.machine.judge_pause(item.end_s, self._models.endings.unfinished(" ".join(texts)))
             else:
                 turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches, whole=not failed)
+                self.words_so_far = None
                 await self.heard.put(Heard(turn, round(1000 * spent_s)))
                 self._turns_in_hand -= 1
                 texts, stretches, failed = [], [], False
@@ -163,7 +170,8 @@ class Listener:
             pause = asyncio.create_task(asyncio.sleep(1 / self._settings.face.per_second))
             try:
                 picture, self._newest_picture = self._newest_picture, None
-                if picture and (self.watching or self.machine.in_turn):
+                # In a pause the cores belong to Whisper, as the reply may be waiting for it.
+                if picture and self.machine.state is not State.PAUSED and (self.watching or self.machine.in_turn):
                     seen_s = self.machine.now_s
                     if (face := await self._workers.faces.run(self._read_face, picture)) is not None:
                         senses.push_face(seen_s, face)

@@ -99,7 +99,7 @@ def _rehearse(models: Models, protocol: Protocol) -> None:
     models.fetch()
     interviewer = Interviewer(models, models.settings, protocol, None)
     interviewer.reflect(interviewer.decide(Turn("I missed the last train home."), always_empathise=True))
-    _ = models.transcriber, models.provenance
+    _ = models.transcriber, models.endings, models.provenance
     models.voice.speak(protocol.opening[0], keep=True)
     if models.face_kind == FACE_KIND:
         models.faces.read(np.zeros((64, 64, 3), np.uint8))
@@ -115,5 +115,9 @@ async def _presynthesise(studio: Studio) -> None:
     lead_ins = (protocol.lead_ins.negative, protocol.lead_ins.positive, protocol.lead_ins.neutral)
     phrases = [*protocol.opening, protocol.topics[0].question, *(kind[0] for kind in lead_ins), *protocol.crisis.script]
     phrases += [*protocol.acknowledgements, *(phrase for kind in lead_ins for phrase in kind)]
+    phrases += [*protocol.backchannels, *protocol.invitations.negative, *protocol.invitations.positive]
+    phrases += [
+        line for topic in protocol.topics for line in (topic.introduction, topic.question, topic.follow_up) if line
+    ]
     for phrase in phrases:
         await studio.workers.voice.run(studio.models.voice.speak, phrase, True)

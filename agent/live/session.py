@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from agent.interviewer import interview_facts
 from agent.live.conversation import Conversation
 from agent.live.peer import Peer
-from agent.live.workers import Workers
+from agent.live.workers import Workers, cancel
 from agent.models import Models
 from agent.records.log import InterviewLog
 from agent.settings import Settings
@@ -78,7 +78,7 @@ class Session:
         waits = [peer.connected.wait(), self._socket.wait_closed(), self._studio.stopping.wait()]
         tasks = [asyncio.create_task(wait) for wait in waits]
         await asyncio.wait(tasks, timeout=CONNECT_DEADLINE_S, return_when=asyncio.FIRST_COMPLETED)
-        await _cancel(*tasks)
+        await cancel(*tasks)
         if not peer.connected.is_set():
             message = "Sound could not be connected. Please use Chrome or Edge on the computer that runs Harken."
             self._show({"type": "error", "message": message})
@@ -112,7 +112,7 @@ class Session:
             logger.error("Interview %s met a fault: %s", name, type(error).__name__)
             log.event("fault", stage="interview", error=repr(error))
         finally:
-            await _cancel(*endings)
+            await cancel(*endings)
             peer.on_audio = lambda samples: None
             await self._wind_up(conversation, listening, log)
             await asyncio.to_thread(log.close, how)
@@ -128,7 +128,7 @@ class Session:
         except Exception as error:  # The journal already has their words, and the log must still be closed.
             log.event("fault", stage="last words", error=repr(error))
         finally:
-            await _cancel(listening)
+            await cancel(listening)
 
     async def _obey_page(self, conversation: Conversation) -> str:
         with contextlib.suppress(ConnectionClosed):
@@ -163,9 +163,3 @@ def _parse(message: str | bytes) -> dict[str, Any]:
 async def _when(event: asyncio.Event, how: str) -> str:
     await event.wait()
     return how
-
-
-async def _cancel(*tasks: asyncio.Task[Any]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -38,6 +38,13 @@ class Workers:
             worker.close()
 
 
+async def cancel(*tasks: "asyncio.Task[Any]") -> None:
+    """And wait until they have ended."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 def _limit_threads(count: int | None) -> None:
     if count:
         torch.get_num_threads()  # Makes torch set this thread up now, and not later from another thread's value.

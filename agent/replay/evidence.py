@@ -59,7 +59,9 @@ class OpenedSource:
             sha256(MFCC_CONFIG),
             settings.load_phrases().model_dump(),
             [self._face_kind, settings.face.per_second, settings.models.face_embedder, settings.models.face_finder],
-            [settings.turns.model_dump(), settings.models.whisper] if self._asr else settings.replay.turn_gap_s,
+            [settings.turns.model_dump(), settings.models.whisper, sha256(settings.weights_file("endings"))]
+            if self._asr
+            else settings.replay.turn_gap_s,
         )
 
     def evidence(self, progress: bool = False) -> Evidence:

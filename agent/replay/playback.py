@@ -72,20 +72,22 @@ class Playback:
             raise ValueError(f"interview {self._recording.id} has no audio to recognise; replay it without --asr")
         texts: list[str] = []
         signals: list[Signals] = []
+        machine = TurnMachine(self._models.settings.turns)
         with closing(Senses()) as senses:
-            for event in self._turn_events(senses, wizard):
+            for event in self._turn_events(machine, senses, wizard):
                 if isinstance(event, StretchEnded):
                     stretch = senses.cut(event.start_s, event.end_s)
                     if text := self._models.transcriber.transcribe(stretch.samples):
                         texts.append(text)
                         signals.append(stretch.signals)
+                    machine.judge_pause(stretch.end_s, self._models.endings.unfinished(" ".join(texts)))
                 elif isinstance(event, TurnEnded) and texts:
                     yield Turn(" ".join(texts), event.start_s, event.end_s, signals)
                     texts, signals = [], []
             self._note_faces(senses.now_s)
 
-    def _turn_events(self, senses: Senses, wizard: Wizard) -> Iterator[TurnEvent]:
-        machine, activity = TurnMachine(self._models.settings.turns), VoiceActivity()
+    def _turn_events(self, machine: TurnMachine, senses: Senses, wizard: Wizard) -> Iterator[TurnEvent]:
+        activity = VoiceActivity()
         # However short the interviewer's line, what follows it is another turn.
         lines = deque(line for line in self._recording.interviewer if not wizard.read(line.text).is_backchannel)
         for samples in self._play(senses, until_s=0):

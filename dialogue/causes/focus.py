@@ -15,8 +15,8 @@ from dialogue.tagger import WordTagger, windows
 from dialogue.training import Schedule, fit
 from dialogue.words import Span, normalise, spoken_words, word_spans
 
-SCHEDULE = Schedule(epochs=3, learning_rate=8e-4, batch_size=16)
-ADAPTED_LAYERS = 8
+SCHEDULE = Schedule(epochs=2, learning_rate=1.5e-3, batch_size=16)
+ADAPTED_LAYERS = 12
 MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
 CANDIDATES = 4
 CANDIDATE_MARGIN = 6.0

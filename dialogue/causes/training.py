@@ -13,10 +13,10 @@ from dialogue.decoding.interface import Continuation
 from dialogue.training import Schedule
 from dialogue.words import plain
 
-SCHEDULE = Schedule(epochs=2, learning_rate=1.2e-3, batch_size=24)
-RANK = 16
-MAX_TOKENS = 40
-TRANSCRIPT_SHARE = 0.2
+SCHEDULE = Schedule(epochs=0.75, learning_rate=1e-3, batch_size=16)
+RANK = 8
+MAX_TOKENS = 32  # A live focus clause is shorter still.
+TRANSCRIPT_SHARE = 0.3
 VALIDATION_SITUATIONS = 200
 
 

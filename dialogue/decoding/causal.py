@@ -52,12 +52,17 @@ class CausalModel(Scorer):
         losses = [self.target_losses(ordered[start : start + 16]) for start in range(0, len(ordered), 16)]
         return float(torch.cat(losses).mean().exp())
 
-    def tune(self, examples: Sequence[Continuation], rank: int, schedule: Schedule, checkpoint: Path) -> None:
+    def tune(
+        self, examples: Sequence[Continuation], rank: int, schedule: Schedule, checkpoint: Path, frozen_layers: int = 0
+    ) -> None:
+        """The lowest `frozen_layers` get no adapter, and so need no backward pass."""
         if not any(name.endswith(LINEAR_LAYERS) for name, _ in self.network.named_modules()):
             raise ValueError("only a model with Llama's layers can be trained; name another under [models]")
         torch.manual_seed(schedule.seed)
         self.network.set_attn_implementation("eager")  # Its backward pass is the faster on short rows.
-        add_lora(self.network, rank, LINEAR_LAYERS)
+        depth = self.network.config.num_hidden_layers
+        adapted = "|".join(map(str, range(min(frozen_layers, depth - 1), depth)))
+        add_lora(self.network, rank, rf".*layers\.({adapted})\..*\.({'|'.join(LINEAR_LAYERS)})")
         # One divisor for all batches, so that a token of a long example weighs as much as one of a short.
         tokens_a_batch = schedule.batch_size * sum(len(item.target) for item in examples) / len(examples)
         fit(

@@ -15,11 +15,12 @@ from dialogue.replies.vocabulary import speakable_words
 from dialogue.training import Schedule
 from dialogue.words import Span, word_spans, words
 
-SCHEDULE = Schedule(epochs=2, learning_rate=1e-3, batch_size=12)
-RANK = 8
+SCHEDULE = Schedule(epochs=1, learning_rate=8e-4, batch_size=10)
+RANK = 16
+FROZEN_LAYERS = 10
 BLURRED_FOCUS_SHARE = 0.2
 EMOTION_SCHEDULE = Schedule(epochs=1, learning_rate=2e-4, batch_size=12)
-EMOTION_EXAMPLES = 480
+EMOTION_EXAMPLES = 200
 
 
 def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> list[tuple[Context, str]]:
@@ -46,7 +47,7 @@ def train_speaker(
         return [_continuation(model, context, reply) for context, reply in pairs]
 
     train, valid = continuations(held=False), continuations(held=True)
-    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"))
+    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"), FROZEN_LAYERS)
     save_adapter(model.network, out)
     return {"train_n": len(train), "held_out_perplexity": model.perplexity(valid), "held_out_n": len(valid)}
 
@@ -61,7 +62,7 @@ def train_emotion_speaker(
         _continuation(model, replace(context, emotion=emotion_of(context)), reply)
         for context, reply in rng.sample(pairs, min(len(pairs), EMOTION_EXAMPLES))
     ]
-    model.tune(train, RANK, EMOTION_SCHEDULE, out.with_suffix(".checkpoint"))
+    model.tune(train, RANK, EMOTION_SCHEDULE, out.with_suffix(".checkpoint"), FROZEN_LAYERS)
     save_adapter(model.network, out)
 
 

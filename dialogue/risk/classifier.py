@@ -13,11 +13,11 @@ from dialogue.tagger import WordTagger, windows
 from dialogue.training import Schedule, fit
 from dialogue.words import spoken_words
 
-SCHEDULE = Schedule(epochs=3, learning_rate=7e-4, batch_size=16)
-ADAPTED_LAYERS = 8
+SCHEDULE = Schedule(epochs=2, learning_rate=7e-4, batch_size=16)
+ADAPTED_LAYERS = 6
 WINDOW_WORDS = 60
 OVERLAP_WORDS = 20
-ORDINARY_ANSWERS = 1500
+ORDINARY_ANSWERS = 1200
 BURIED_SHARE = 0.15
 
 

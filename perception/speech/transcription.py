@@ -29,7 +29,8 @@ class Attempt(NamedTuple):
 
 class Transcriber:
     def __init__(self, model: Path, device: str, threads: int) -> None:
-        self._whisper = WhisperModel(str(model), device, compute_type="int8", cpu_threads=threads)
+        precision = "float16" if device == "cuda" else "int8"
+        self._whisper = WhisperModel(str(model), device, compute_type=precision, cpu_threads=threads)
         self._tokenizer = Tokenizer(
             self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, task="transcribe", language="en"
         )

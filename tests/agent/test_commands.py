@@ -8,7 +8,7 @@ import pytest
 
 from agent import cli
 from agent.model_store import ModelStore
-from agent.paths import SHIPPED_WEIGHTS
+from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,6 +78,9 @@ def test_a_text_without_words_has_no_causes(run):
         (["replay", ".", "--out", "out"], "holds no interview"),
         (["report", "."], "holds no interview logs"),
         (["train", "gee", "--data", "."], "empatheticdialogues does not exist"),
+        (["eval", "causes", "--methods", "magic"], "no method called magic"),
+        (["eval", "causes", "--split", "bad.jsonl"], "is not EmoCause's list"),
+        (["eval", "replies", "--out", "bad.jsonl"], "already exists"),
         (["dance"], "invalid choice"),
     ],
     ids=lambda value: "",
@@ -128,7 +131,7 @@ def test_the_shipped_weights_are_small_and_each_has_a_card():
         )
         < 40e6
     )
-    for path in SHIPPED_WEIGHTS.values():
+    for path in [*SHIPPED_WEIGHTS.values(), *SMALL_WEIGHTS.values()]:
         assert json.loads(path.with_suffix(".card.json").read_text()).keys() >= {
             "base",
             "data",

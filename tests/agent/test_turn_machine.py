@@ -11,14 +11,16 @@ TURNS = load_settings().turns
 WINDOW_S = 0.032
 
 
-def hear(machine, *script):
-    """`script` is (seconds, speech probability) pairs."""
-    return [
-        event
-        for seconds, probability in script
-        for _ in range(round(seconds / WINDOW_S))
-        for event in machine.hear(machine.now_s + WINDOW_S, probability)
-    ]
+def hear(machine, *script, unfinished=0.0):
+    """`script` is (seconds, speech probability) pairs. Each pause is judged at once, unless `unfinished` is None."""
+    events = []
+    for seconds, probability in script:
+        for _ in range(round(seconds / WINDOW_S)):
+            for event in machine.hear(machine.now_s + WINDOW_S, probability):
+                events.append(event)
+                if isinstance(event, StretchEnded) and unfinished is not None:
+                    machine.judge_pause(event.end_s, unfinished)
+    return events
 
 
 def kinds(events):
@@ -26,10 +28,26 @@ def kinds(events):
 
 
 def test_a_pause_ends_a_stretch_and_a_silence_ends_the_turn():
-    events = hear(TurnMachine(TURNS), (1, 0), (2, 1), (0.6, 0), (1, 1), (2, 0))
+    events = hear(TurnMachine(TURNS), (1, 0), (2, 1), (0.4, 0), (1, 1), (2, 0))
     assert kinds(events) == [TurnBegan, StretchEnded, StretchEnded, TurnEnded]
     assert events[1].start_s < events[0].start_s  # Pre-roll.
-    assert (events[-1].start_s, events[-1].end_s) == pytest.approx((1, 4.6), abs=0.07)
+    assert (events[-1].start_s, events[-1].end_s) == pytest.approx((1, 4.4), abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("unfinished", "patience_s", "wait_s"), [(0, 3, 0.55), (1, 3, 3), (None, 3, 3), (0.5, 3, 1.78), (1, 0, 0.55)]
+)
+def test_the_wait_follows_how_unfinished_the_words_sound(unfinished, patience_s, wait_s):
+    machine = TurnMachine(TURNS.model_copy(update={"patience_s": patience_s}))
+    assert TurnEnded not in kinds(hear(machine, (1, 1), (wait_s - 0.05, 0), unfinished=unfinished))
+    assert kinds(hear(machine, (0.1, 0))) == [TurnEnded]
+
+
+def test_a_late_verdict_on_an_earlier_pause_does_not_end_the_turn():
+    machine = TurnMachine(TURNS)
+    _, first, _ = hear(machine, (1, 1), (0.3, 0), (1, 1), (0.3, 0), unfinished=None)
+    machine.judge_pause(first.end_s, 0)
+    assert hear(machine, (2, 0)) == []
 
 
 def test_a_short_yes_is_a_turn_and_a_click_is_not():

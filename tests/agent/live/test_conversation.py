@@ -20,7 +20,7 @@ class Stage:
 
     def __init__(self, folder, protocol, answers, over=None, overrides=None):
         self.models = stand_in_models(overrides)
-        self.models.voice = SimpleNamespace(kept=lambda text: None, speak=lambda text, keep: np.zeros(1))
+        self.models.voice = SimpleNamespace(kept=lambda text: None, speak=lambda text, keep: np.zeros(1), sample_rate=1)
         self.answers, self.over, self.said, self.shown = list(answers), dict(over or {}), [], []
         self.played_share, self.hang_up_on = 1.0, None
         self.log, self.workers = InterviewLog(folder / "interview", {}), Workers(1)

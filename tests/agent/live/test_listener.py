@@ -31,7 +31,7 @@ async def test_a_microphone_muted_mid_sentence_still_ends_the_turn(models, speak
 
 
 async def test_words_are_journalled_pause_by_pause_and_kept_when_the_interview_ends(models, speak, tmp_path):
-    audio = np.concatenate([quiet(0.5), speak("My sister is a teacher."), quiet(0.4), speak("She lives in Boston.")])
+    audio = np.concatenate([quiet(0.5), speak("My sister is a teacher."), quiet(0.1), speak("She lives in Boston.")])
     heard, captions, events = await listen(models, tmp_path, audio, until_heard=False)
     first, second = (event["text"] for event in events if event["event"] == "words")
     assert "teacher" in first

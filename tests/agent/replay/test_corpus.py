@@ -5,18 +5,20 @@ import json
 import shutil
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.io import savemat
 
 from agent.evaluation.corpus_audit import audit_corpus, describe_audit
-from agent.replay import evidence
+from agent.replay import batch, evidence
 from agent.replay.batch import replay_all
 from agent.sample import write_wav
 from perception.recordings import containers
 from perception.recordings.face_features import COLUMNS_BY_KIND
 from perception.recordings.sources import find_sources
+from tests.agent.replay.mortal_worker import replay_or_die
 from tests.support import RATE, dialogue, quiet, read_lines, stand_in_models, transcript_of
 
 ROWS = dialogue("E: how are you", "i lost my job", "E: that sucks", "E: where do you live", "in town", "E: i see")
@@ -101,6 +103,16 @@ def test_one_broken_interview_does_not_stop_the_rest(tmp_path, replay):
     broken, sound = replay(tmp_path / "corpus")
     assert "known to be truncated" in broken.error
     assert (sound.status, sound.turns) == ("replayed", 2)
+
+
+def test_a_worker_that_dies_costs_only_its_own_interview(tmp_path, settings, monkeypatch):
+    sources = find_sources([woz(tmp_path, number) for number in range(300, 305)], tmp_path / "out")
+    monkeypatch.setattr(batch, "_replay_there", replay_or_die)
+    models = SimpleNamespace(settings=settings, fetch=lambda: None)
+    outcomes = list(replay_all(models, sources, tmp_path / "out", False, 2, None))
+    (failed,) = [outcome for outcome in outcomes if not isinstance(outcome, str)]
+    assert (failed.interview, failed.status) == ("301", "failed")
+    assert sorted(outcome for outcome in outcomes if outcome is not failed) == ["300", "302", "303", "304"]
 
 
 def test_a_run_resumes_and_never_overwrites_another(tmp_path, replay):

@@ -1,0 +1,1 @@
+"""The parts of `reply_gap.py`."""

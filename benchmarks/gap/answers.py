@@ -1,0 +1,44 @@
+"""The spoken answers."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.sample import spoken
+from agent.voice import Voice
+from perception.arrays import Floats
+from perception.speech import SAMPLE_RATE
+
+PAUSE = re.compile(r"<([\d.]+)>")
+AUDIBLE = 0.01
+
+
+class Answer(NamedTuple):
+    text: str
+    samples: Floats  # From its first sound to its last.
+    pauses_s: list[tuple[float, float]]
+    headline: bool
+
+
+def speak_answers(voice: Voice) -> list[Answer]:
+    """The two kinds, evenly interleaved."""
+    kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    placed = [(at / len(texts), text, kind) for kind, texts in kinds.items() for at, text in enumerate(texts)]
+    return [_speak(voice, text, kind == "empathy") for _, text, kind in sorted(placed)]
+
+
+def _speak(voice: Voice, text: str, headline: bool) -> Answer:
+    samples, pauses_s = np.zeros(0, np.float32), []
+    for index, piece in enumerate(PAUSE.split(text)):
+        if index % 2:
+            pauses_s.append((len(samples) / SAMPLE_RATE, len(samples) / SAMPLE_RATE + float(piece)))
+            part = np.zeros(int(float(piece) * SAMPLE_RATE), np.float32)
+        else:
+            part = spoken(voice, piece.strip())
+            loud = np.flatnonzero(np.abs(part) > AUDIBLE)
+            part = part[loud[0] : loud[-1]]
+        samples = np.concatenate([samples, part])
+    return Answer(PAUSE.sub("", text), samples, pauses_s, headline)

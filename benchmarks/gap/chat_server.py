@@ -1,0 +1,82 @@
+"""Harken's base language model, on Harken's int8 runtime, behind the OpenAI protocol that Pipecat speaks.
+
+To be quick it reads only the last utterance, keeps the system prompt's cache, and stops after a few words.
+"""
+
+import json
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from os.path import commonprefix
+
+import numpy as np
+import torch
+
+from agent.language_models import load_language_model
+from agent.models import Models
+from agent.settings import load_settings
+from dialogue.decoding.int8 import Int8Model
+
+SYSTEM = "You are a kind interviewer. Reply to what the person says with one short, empathetic spoken sentence."
+MAX_TOKENS = 24
+
+
+class Chat:
+    def __init__(self, model: Int8Model) -> None:
+        self._model = model
+        self._prefix = len(commonprefix([self._prompt("Yes"), self._prompt("No")]))
+        _, self._cache = self._read(self._prompt("")[: self._prefix], 0, None)
+
+    def reply(self, said: str) -> Iterator[str]:
+        tokens, length, cache = self._prompt(said)[self._prefix :], self._prefix, self._cache
+        for _ in range(MAX_TOKENS):
+            states, cache = self._read(tokens, length, cache)
+            length += len(tokens)
+            tokens = [int(self._model.logits(torch.from_numpy(states[0, -1:])).numpy().argmax())]
+            if tokens == [self._model.tokenizer.eos_token_id]:
+                return
+            yield (piece := self._model.tokenizer.decode(tokens))
+            if piece.endswith((".", "!", "?")):
+                return
+
+    def _prompt(self, said: str) -> list[int]:
+        chat = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": said}]
+        return list(self._model.tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids)
+
+    def _read(self, tokens: list[int], cached: int, cache: list | None) -> tuple[np.ndarray, list]:
+        sees = np.tri(len(tokens), cached + len(tokens), cached, dtype=bool)
+        return self._model.run(np.array([tokens]), cached + np.arange(len(tokens))[None], sees, cache)
+
+
+def main() -> None:
+    models = Models(load_settings(None, {"device": "cpu"}))
+    model = load_language_model(models.pairing("speaker")._replace(adapters=()), models.store, models.hardware)
+    assert isinstance(model, Int8Model)
+    chat = Chat(model)
+    list(chat.reply("Hello."))
+
+    class Handler(BaseHTTPRequestHandler):
+        disable_nagle_algorithm = True
+
+        def do_POST(self) -> None:
+            messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            try:
+                for piece in chat.reply(messages[-1]["content"]):
+                    chunk = {"object": "chat.completion.chunk", "choices": [{"index": 0, "delta": {"content": piece}}]}
+                    self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+                self.wfile.write(b"data: [DONE]\n\n")
+            except ConnectionError:  # The person spoke again.
+                pass
+
+        def log_message(self, *arguments: object) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        print(f"http://127.0.0.1:{server.server_port}/v1", flush=True)
+        server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

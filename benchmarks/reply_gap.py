@@ -1,0 +1,122 @@
+"""The gap from the end of an answer to the first sound of the reply, for Harken and for Pipecat. About 25 minutes.
+
+The same client speaks the same answers to each, one system at a time. The last line is the figures, as JSON.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from agent.model_store import ModelStore
+from agent.paths import CONFIG
+from agent.sample import PARTICIPANT_VOICE
+from agent.settings import Settings, load_settings
+from agent.voice import Voice
+from gap.answers import Answer, speak_answers
+from gap.client import be_interviewed
+from gap.figures import summarise
+from measuring import Watch, machine
+
+SYSTEMS = ("harken", "harken_no_lead_in", "pipecat")
+PIPECAT = "1.15.0"
+HERE = Path(__file__).parent
+TOPIC = '[[topics]]\nphase = "deep"\nquestion = "What else?"\n'
+# Every answer that calls for empathy gets it, and each stands alone.
+EVERY_TURN = ("interview.max_empathy_in_a_row=100", "interview.questions_per_topic=0")
+
+
+def pipecat_python(settings: Settings) -> Path:
+    folder = settings.cache_folder / f"benchmarks/pipecat-{PIPECAT}"
+    python = folder / "bin/python"
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        wanted = [f"pipecat-ai[webrtc,whisper,piper]=={PIPECAT}", "websockets"]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True, stdout=sys.stderr)
+        (folder / "installed").touch()
+    return python
+
+
+def enter_own_network() -> None:
+    """Start again where there is only loopback, so that nothing, ours or the peer's, can reach out."""
+    unshare = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
+        sys.exit("No network namespace could be made; this benchmark needs Linux, unshare and ip")
+    os.execvp("unshare", [*unshare, sys.executable, *sys.argv, "--isolated"])
+
+
+@contextmanager
+def server(*command: str | Path) -> Iterator[tuple[str, Watch]]:
+    """Its address is the end of the first line that it prints."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            watch = Watch(process)
+            assert process.stdout
+            yield process.stdout.readline().split()[-1], watch
+        finally:
+            process.terminate()
+
+
+def measure(system: str, answers: list[Answer], settings: Settings, extra: list[str], out: Path) -> dict[str, Any]:
+    with ExitStack() as servers:
+        if system == "pipecat":
+            store, names = ModelStore(settings.cache_folder), settings.models
+            chat, chat_watch = servers.enter_context(server(sys.executable, HERE / "gap/chat_server.py"))
+            bot = (pipecat_python(settings), HERE / "gap/pipecat_bot.py", store.whisper(names.whisper))
+            address, watch = servers.enter_context(server(*bot, store.voice(names.voice), chat))
+            watches = [watch, chat_watch]
+        else:
+            shipped = (CONFIG / "protocols/wellbeing.toml").read_text(encoding="utf-8").partition("[[topics]]")[0]
+            (out / "protocol.toml").write_text(shipped + TOPIC * 3 * len(answers), encoding="utf-8")
+            options = [*EVERY_TURN, f"interview.protocol={out}/protocol.toml", f"reply.lead_in={system == 'harken'}"]
+            command = [sys.executable, "-m", "agent", "serve", "--port=0", f"--out={out}"]
+            address, watch = servers.enter_context(server(*command, *(f"--set={item}" for item in options + extra)))
+            watches = [watch]
+        began, cpu_s = time.perf_counter(), sum(watch.cpu_s for watch in watches)
+        trace = asyncio.run(be_interviewed(address, answers))
+        cores = (sum(watch.cpu_s for watch in watches) - cpu_s) / (time.perf_counter() - began)
+    load = {"mean_cores": round(cores, 2), "peak_mb": sum(watch.peak_mb for watch in watches)}
+    if system == "pipecat":
+        return summarise(answers, trace, None) | load
+    turns = [json.loads(line) for line in max(out.glob("*/turns.jsonl")).read_text(encoding="utf-8").splitlines()]
+    replies = [turn["reply"]["text"] for turn in turns if turn["reply"] and turn["reply"]["source"] == "generated"]
+    load["turns_with_face"] = sum(turn["modalities"]["face"] for turn in turns)
+    return summarise(answers, trace, {reply.rpartition(". ")[2] for reply in replies}) | load
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
+    parser.add_argument("--limit", type=int, help="only the first few answers")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of Harken's")
+    parser.add_argument("--out", type=Path, help="keep Harken's logs here")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    arguments, settings = parser.parse_args(), load_settings()
+    if not arguments.isolated:
+        if "pipecat" in arguments.systems:
+            pipecat_python(settings)
+        enter_own_network()
+    voice = Voice(ModelStore(settings.cache_folder).voice(PARTICIPANT_VOICE), "cpu", 2)
+    answers = speak_answers(voice)[: arguments.limit]
+    lengths_s = [round(len(answer.samples) / 16_000) for answer in answers]
+    results = machine() | {"answers": len(answers), "lengths_s": [min(lengths_s), max(lengths_s)]}
+    with tempfile.TemporaryDirectory() as scratch:
+        out = (arguments.out or Path(scratch)).absolute()
+        out.mkdir(parents=True, exist_ok=True)
+        for system in arguments.systems:
+            results[system] = measure(system, answers, settings, arguments.set, out)
+            print(system, json.dumps(results[system]), file=sys.stderr)
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Whether a person who has paused has finished."""

@@ -1,0 +1,75 @@
+"""Reads the last words before a pause. It is linear, so that it adds nothing to the reply gap."""
+
+import math
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from lemminflect import getAllLemmas
+from safetensors import SafetensorError, safe_open
+
+from dialogue.lexicon import FILLERS, STOP_WORDS
+from dialogue.words import spoken_words, words
+
+FORMAT_VERSION = 1
+BUCKETS = 2**17
+# Many a finished sentence could have gone on, so the model's doubt counts only above the first of these.
+DOUBT_BEGINS, DOUBT_IS_FULL = 0.78, 0.93
+UNPUNCTUATED = 0.25
+_TRAILS_OFF = re.compile(r"(\.\.\.|…|[,;:—-])$")
+
+
+def features(said: Sequence[str]) -> list[int]:
+    """The last three words and their word classes, alone and together, hashed."""
+    a, b, c = ["", "", "", *said][-3:]
+    kind_a, kind_b, kind_c = map(_word_class, (a, b, c))
+    parts = [
+        (),
+        (c,),
+        (b, c),
+        (a, b, c),
+        (kind_c,),
+        (kind_b, kind_c),
+        (kind_a, kind_b, kind_c),
+        (b, kind_c),
+        (kind_b, c),
+    ]
+    return [
+        zlib.crc32(f"{slot} {' '.join(part)}".encode(errors="replace")) % BUCKETS for slot, part in enumerate(parts)
+    ]
+
+
+class EndingJudge:
+    def __init__(self, weights: Path) -> None:
+        try:
+            with safe_open(weights, "np") as file:
+                version, self._weights = int(file.metadata()["format"]), file.get_tensor("endings").astype(np.float32)
+        except (SafetensorError, KeyError, TypeError) as error:
+            raise ValueError(f"{weights} is not a weights file written by `harken train endings`") from error
+        if version > FORMAT_VERSION:
+            raise ValueError(f"{weights} was written by a newer Harken; upgrade to use it")
+        features(["ready"])  # The word classes load on first use.
+
+    def from_words(self, said: Sequence[str]) -> float:
+        """0 for words that can end a turn, up to 1 for words that cannot."""
+        chance = 1 / (1 + math.exp(-float(self._weights[features(said)].sum())))
+        return min(1.0, max(0.0, (chance - DOUBT_BEGINS) / (DOUBT_IS_FULL - DOUBT_BEGINS)))
+
+    def unfinished(self, text: str) -> float:
+        """As `from_words`, for a recogniser's text. It puts full stops anywhere, so only their absence tells."""
+        text = text.rstrip(" \"'”’")
+        if not words(text):
+            return 0.0
+        if words(text)[-1] in FILLERS or _TRAILS_OFF.search(text):
+            return 1.0
+        return max(self.from_words(spoken_words(text)), 0.0 if text.endswith((".", "!", "?")) else UNPUNCTUATED)
+
+
+def _word_class(word: str) -> str:
+    if not word or word in STOP_WORDS:
+        return word
+    return "+".join(sorted(getAllLemmas(word))) + next(
+        (end for end in ("ing", "ed", "'s", "s") if word.endswith(end)), ""
+    )

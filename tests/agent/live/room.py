@@ -1,0 +1,168 @@
+"""A whole live conversation on media time: the real listener, floor and policy, on a clock that never waits."""
+
+import asyncio
+import selectors
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from agent.live import listener
+from agent.live.conversation import Conversation
+from agent.live.workers import Workers, cancel
+from agent.paths import SHIPPED_WEIGHTS
+from agent.records.log import InterviewLog
+from agent.senses import Stretch
+from dialogue.endings.judge import EndingJudge
+from tests.support import RATE, read_lines, stand_in_models
+
+WINDOW = 512
+VOICE_RATE = 100
+WORD_S = 0.3
+COSTS_S = {"transcribe": 0.3, "decide": 0.1, "reflect": 1.0, "speak": 0.1}
+
+
+class Sound(NamedTuple):
+    """`<cough>` is sound without words."""
+
+    start_s: float
+    text: str
+    probability: float = 0.95
+
+    @property
+    def end_s(self):
+        return self.start_s + WORD_S * len(self.text.split())
+
+
+class MediaLoop(asyncio.SelectorEventLoop):
+    """Jumps to its next timer. A worker's job takes the time that `costs_s` gives for its name."""
+
+    def __init__(self, costs_s):
+        self._now_s, self._costs_s = 0.0, costs_s
+        selector = selectors.SelectSelector()
+        selector.select = self._skip
+        super().__init__(selector)
+
+    def _skip(self, timeout):
+        assert timeout is not None, "nothing is left that could happen"
+        self._now_s += timeout
+        return []
+
+    def time(self):
+        return self._now_s
+
+    def run_in_executor(self, executor, job, *arguments):
+        async def later():
+            await asyncio.sleep(self._costs_s.get(getattr(job, "__name__", None), 0))
+            return job(*arguments)
+
+        return self.create_task(later())
+
+
+class Ears:
+    """Stands in for the senses and the voice activity model. A sample's value is its probability of being speech."""
+
+    now_s = 0.0
+
+    def push_audio(self, samples):
+        self.now_s += len(samples) / RATE
+
+    def push(self, samples):
+        start_s = self.now_s - len(samples) / RATE
+        return [(start_s + (at + WINDOW) / RATE, samples[at]) for at in range(0, len(samples) - WINDOW + 1, WINDOW)]
+
+    def cut(self, start_s, end_s):
+        return Stretch(start_s, end_s, (start_s, end_s), SimpleNamespace(has_audio=np.ones(1), has_face=np.zeros(1)))
+
+    def close(self):
+        pass
+
+
+class Room:
+    """`cues` maps a line of the agent's to the sounds that follow, timed from the first time that it begins."""
+
+    def __init__(self, folder, protocol, cues=None, sounds=(), overrides=None, costs_s=None):
+        self.models = stand_in_models(overrides, face_kind=None)
+        self.models.voice = SimpleNamespace(kept=lambda text: None, speak=self.speak, sample_rate=VOICE_RATE)
+        self.models.transcriber = SimpleNamespace(transcribe=self.transcribe)
+        self.models.endings = EndingJudge(SHIPPED_WEIGHTS["endings"])
+        self.cues, self.sounds, self.costs_s = dict(cues or {}), list(sounds), COSTS_S | (costs_s or {})
+        self.protocol, self.log = protocol, InterviewLog(folder / "interview", {})
+        self.said, self.unspeakable, self.echoes, self.mutes_after_speech = [], set(), False, False
+        self._playing = (0.0, 0.0, 1.0)
+
+    def speak(self, text, keep):
+        if text in self.unspeakable:
+            raise RuntimeError("no voice")
+        return np.ones(round(WORD_S * len(text.split()) * VOICE_RATE))
+
+    def transcribe(self, span):
+        timed = [
+            (sound.start_s + WORD_S * (at + 0.5), word)
+            for sound in self.sounds
+            for at, word in enumerate(sound.text.split())
+        ]
+        return " ".join(word for time_s, word in sorted(timed) if span[0] <= time_s < span[1] and word != "<cough>")
+
+    @property
+    def played_share(self):
+        start_s, stop_s, length_s = self._playing
+        return min(1.0, (min(stop_s, self._loop.time()) - start_s) / length_s + 1e-6)
+
+    async def play(self, samples):
+        start_s, length_s = self._loop.time(), len(samples) / VOICE_RATE
+        self._playing = (start_s, float("inf"), length_s)
+        echo, spoken = len(self.sounds), self.said[-1].split()[-round(length_s / WORD_S) :]
+        if self.echoes:
+            self.sounds.append(Sound(start_s + 0.15, " ".join(spoken)))
+        try:
+            await asyncio.sleep(length_s)
+        finally:
+            if self.echoes:
+                played = spoken[: round(self.played_share * len(spoken))]
+                self.sounds[echo] = self.sounds[echo]._replace(text=" ".join(played))
+            self._playing = (start_s, self._loop.time(), length_s)
+
+    def show(self, message):
+        if message.get("speaker") == "agent":
+            now_s, line = self._loop.time(), message["text"]
+            self.said.append(line)
+            self.sounds += [sound._replace(start_s=now_s + sound.start_s) for sound in self.cues.pop(line, ())]
+
+    def run(self, seconds):
+        ears = Ears()
+        with (
+            patch.multiple(listener, Senses=lambda: ears, VoiceActivity=lambda: ears),
+            asyncio.Runner(loop_factory=lambda: MediaLoop(self.costs_s)) as runner,
+        ):
+            self._loop = runner.get_loop()
+            runner.run(self._converse(seconds))
+        self.log.close(self.how)
+        self.turns = read_lines(self.log.folder / "turns.jsonl")
+        self.journal = read_lines(self.log.folder / "events.jsonl")
+        return self
+
+    def events(self, kind, **fields):
+        return [event for event in self.journal if event["event"] == kind and fields.items() <= event.items()]
+
+    async def _converse(self, seconds):
+        settings = self.models.settings
+        conversation = Conversation(self.models, Workers(1), settings, self.protocol, self.log, self, self.show)
+        jobs = (conversation.listener.run(), conversation.run(), self._microphone(conversation.listener))
+        listening, talking, microphone = map(asyncio.create_task, jobs)
+        await asyncio.wait([talking], timeout=seconds)
+        self.how = talking.result() if talking.done() else "still going"
+        await cancel(talking, microphone)
+        await conversation.listener.finish()
+        await listening
+        await conversation.settle_the_rest()
+
+    async def _microphone(self, hearer):
+        while True:
+            await asyncio.sleep(WINDOW / RATE)
+            now_s = self._loop.time()
+            if self.mutes_after_speech and self.sounds and now_s > self.sounds[0].end_s:
+                return
+            level = max((item.probability for item in self.sounds if item.start_s <= now_s < item.end_s), default=0)
+            hearer.push_audio([level] * WINDOW)

@@ -1,0 +1,171 @@
+"""The faults that users of voice agents report, on media time."""
+
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.live.floor import MAX_YIELDS
+from tests.agent.live.room import COSTS_S, WORD_S, Room, Sound
+
+FIRST = "How are you today?"
+LONG = "Tell me a little about the place where you grew up and the people who lived there with you?"
+LOSS, REFLECTION, SORRY = "I lost my job.", "That is about the job.", "I'm sorry to hear that."
+ORDINARY = "I take the bus to work on most days."
+ANSWER_S = 1.8  # After FIRST begins.
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory, protocol):
+    topics = [
+        protocol.topics[0].model_copy(update={"question": question, "follow_up": None})
+        for question in (FIRST, LONG, "Anything more?")
+    ]
+    short = protocol.model_copy(update={"opening": ("Hello.",), "topics": tuple(topics)})
+    return lambda cues=None, **options: Room(tmp_path_factory.mktemp("room"), short, cues, **options)
+
+
+def over_the_long_question(room, sound, **options):
+    return room({FIRST: [Sound(ANSWER_S, ORDINARY)], LONG: [sound]}, **options).run(20)
+
+
+def test_a_finished_sentence_is_answered_promptly_and_the_reflection_follows_at_once(room):
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)]}).run(12)
+    (turn,), (lead_in,), (reflection,) = run.turns, *(run.events("played", text=text) for text in (SORRY, REFLECTION))
+    assert 550 <= turn["timings_ms"]["first_audio"] <= 850
+    assert reflection["start_s"] - lead_in["end_s"] < 0.1
+
+
+@pytest.mark.parametrize("opening", ["And then my, um,", "I went to the", "It was hard because..."])
+def test_someone_who_trails_off_is_given_time(room, opening):
+    first = Sound(ANSWER_S, opening)
+    run = room({FIRST: [first, Sound(first.end_s + 2.5, LOSS)]}).run(12)
+    assert [turn["text"] for turn in run.turns] == [f"{opening} {LOSS}"]
+
+
+def test_a_soft_yes_is_an_answer_but_no_barge_in(room):
+    soft = Sound(ANSWER_S, "Yes.", probability=0.5)
+    run = room({FIRST: [soft], LONG: [soft]}).run(15)
+    assert [turn["text"] for turn in run.turns] == ["Yes."]
+    assert not run.events("barge_in")
+
+
+def test_real_barge_in_stops_the_voice_and_the_log_holds_only_what_was_heard(room):
+    run = over_the_long_question(room, Sound(1, "Actually there is more because I lost my job."))
+    played = run.events("played", text=LONG)[0]
+    recognised_s = run.sounds[-1].start_s + run.models.settings.turns.barge_in_s
+    assert 0 <= played["end_s"] - recognised_s <= 0.3
+    assert played["heard"] == "Tell me a little about"
+    assert (run.turns[1]["question"], run.turns[1]["action"]) == (FIRST, "empathize")
+
+
+def test_one_word_stops_the_voice_once_it_is_recognised(room):
+    run = over_the_long_question(room, Sound(1, "Stop."))
+    recognised_s = run.sounds[-1].end_s + run.models.settings.turns.pause_s + COSTS_S["transcribe"]
+    assert run.events("played", text=LONG)[0]["end_s"] - recognised_s <= 0.3
+    assert run.turns[-1]["action"] == "close"
+
+
+@pytest.mark.parametrize("noise", ["Mm-hm.", "<cough>", "Uh huh."])
+def test_a_backchannel_or_a_cough_does_not_stop_the_voice(room, noise):
+    run = over_the_long_question(room, Sound(1, noise))
+    assert [event["heard"] for event in run.events("played", text=LONG)] == [LONG]
+    assert (len(run.turns), run.events("barge_in")) == (1, [])
+
+
+def test_after_a_fit_of_coughing_the_voice_resumes(room):
+    run = over_the_long_question(room, Sound(1, "<cough> " * 4))
+    assert [event["heard"] for event in run.events("played", text=LONG)] == [LONG]
+    assert (len(run.turns), len(run.events("barge_in"))) == (1, 1)
+
+
+@pytest.mark.parametrize("half_duplex", [False, True])
+def test_the_agent_does_not_answer_its_own_echo(room, half_duplex):
+    scripted = room(overrides={"turns.half_duplex": half_duplex})
+    scripted.echoes = True
+    run = scripted.run(200)
+    assert (run.how, run.turns) == ("nobody answered", [])
+
+
+def test_a_microphone_that_is_muted_mid_sentence_ends_the_turn(room):
+    scripted = room({FIRST: [Sound(ANSWER_S, "I lost my")]})
+    scripted.mutes_after_speech = True
+    run = scripted.run(15)
+    assert run.events("audio_gap")
+    assert run.turns[0]["reply"]["heard"].startswith(SORRY)
+
+
+def test_a_late_transcript_keeps_its_turn(room):
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)]}, costs_s={"transcribe": 20}).run(35)
+    assert [(turn["question"], turn["text"]) for turn in run.turns] == [(FIRST, LOSS)]
+    assert run.said[2:4] == [SORRY, REFLECTION]
+
+
+def test_a_reply_that_is_overtaken_is_never_spoken(room):
+    cues = {FIRST: [Sound(ANSWER_S, LOSS)], SORRY: [Sound(2, "And I lost my house.")]}
+    run = room(cues, costs_s={"reflect": 5}).run(25)
+    assert [line for line in run.said if line.startswith("That is about")] == ["That is about the house."]
+    assert run.turns[0]["reply"]["heard"] == SORRY
+
+
+def test_when_the_voice_fails_the_caption_stands_in_and_the_interview_goes_on(room):
+    scripted = room({FIRST: [Sound(ANSWER_S, ORDINARY)]})
+    scripted.unspeakable = {FIRST}
+    run = scripted.run(15)
+    assert run.events("fault", stage="voice")
+    assert run.events("played", text=FIRST)[0]["heard"] == ""
+    assert LONG in run.said
+
+
+def test_a_voice_that_hangs_meets_a_deadline(room):
+    assert room(costs_s={"speak": 1000}).run(600).how == "nobody answered"
+
+
+@pytest.mark.parametrize(
+    ("request_", "action", "next_question"),
+    [("Repeat that.", "repeat", FIRST), ("Skip.", "next_question", LONG), ("I want to stop.", "close", None)],
+)
+def test_requests_are_obeyed(room, request_, action, next_question):
+    run = room({FIRST: [Sound(ANSWER_S, request_)]}).run(12)
+    assert run.turns[0]["action"] == action
+    assert next((line for line in run.said[2:] if line.endswith("?")), None) == next_question
+
+
+@pytest.mark.parametrize(("start", "murmurs"), [("Well then.", 2), ("I want to kill myself.", 0)])
+def test_a_long_answer_gets_a_few_backchannels_unless_it_tells_of_risk(room, start, murmurs):
+    sounds = [Sound(ANSWER_S, start)]
+    while sounds[-1].end_s < 40:
+        sounds.append(Sound(sounds[-1].end_s + WORD_S, ORDINARY))
+    run = room({FIRST: sounds}).run(50)
+    times_s = [event["time_s"] for event in run.events("backchannel")]
+    assert (len(run.turns), len(times_s)) == (1, murmurs)
+    assert all(later - earlier >= 15 for earlier, later in pairwise(times_s))
+
+
+SAID = ["I lost my {}.", "I won the {}.", ORDINARY, "Mm-hm.", "<cough>", "And then my, um,", "Skip.", "Repeat that."]
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(
+    st.lists(st.tuples(st.floats(0.1, 7), st.sampled_from(SAID), st.sampled_from([0.5, 0.95])), max_size=10),
+    st.fixed_dictionaries({name: st.floats(0, 4 * cost_s) for name, cost_s in COSTS_S.items()}),
+)
+def test_no_order_of_events_sticks_or_speaks_a_stale_reply(room, script, costs_s):
+    sounds = []
+    for number, (gap_s, text, probability) in enumerate(script):
+        sounds.append(Sound(gap_s + (sounds[-1].end_s if sounds else 0), text.format(f"thing{number}"), probability))
+    run = room(sounds=sounds, costs_s=costs_s, overrides={"interview.silence_s": 8}).run(400)
+    assert run.how != "still going"
+    assert not run.events("fault")
+    latest = None
+    for event in run.journal:
+        if event["event"] == "decision":
+            latest = event["record"]
+        elif event["event"] == "played" and event["text"].startswith("That is about"):
+            assert event["text"] == f"That is about the {latest['text'].split()[-1].strip('.')}."
+            overtaking = [turn for turn in run.turns[latest["turn"] :] if turn["start_s"] + 0.2 < event["start_s"]]
+            assert not overtaking or latest["turn"] > MAX_YIELDS  # After so many, it speaks over a turn in progress.
+    words = " ".join(event["text"] for event in run.events("words"))
+    kept = " ".join(item["text"] for item in [*run.turns, *run.events("ignored")])
+    assert sorted(words.split()) == sorted(kept.split())

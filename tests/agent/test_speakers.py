@@ -1,0 +1,111 @@
+"""Any model as the speaker, and the int8 runtime beside PyTorch."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
+
+from agent.language_models import load_language_model, load_speaker
+from agent.model_store import ModelStore
+from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.settings import load_settings
+from agent.weights import Pairing, pair, read_config
+from dialogue.decoding.causal import CausalModel
+from dialogue.decoding.int8 import Int8Model
+from dialogue.decoding.interface import Continuation
+from dialogue.examples import read_listening
+from dialogue.replies import training
+from dialogue.replies.context import Context
+from dialogue.replies.speaker import Steering
+from dialogue.replies.vocabulary import allowed_words
+from dialogue.words import words
+
+CONTEXT = Context("", "", "my car was stolen on Friday", "", "negative")
+RIVALS = [replace(CONTEXT, focus=text) for text in ("my cake was extraordinarily tasty on Friday", "my car was washed")]
+SMALL = load_settings().models.gee
+SHAPES = {
+    "llama": LlamaConfig(
+        hidden_size=64,
+        intermediate_size=96,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        tie_word_embeddings=True,
+        initializer_range=0.1,
+    ),
+    "gpt2": GPT2Config(n_embd=32, n_layer=2, n_head=2, initializer_range=0.1),
+}
+
+
+@pytest.fixture(scope="module")
+def tiny(models, tmp_path_factory):
+    """Untrained models, for tests of the arithmetic alone."""
+    tokenizer, folders = AutoTokenizer.from_pretrained(models.pairing("gee").base), {}
+    for name, config in SHAPES.items():
+        config.vocab_size, folders[name] = len(tokenizer), tmp_path_factory.mktemp(name)
+        torch.manual_seed(0)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folders[name])
+        tokenizer.save_pretrained(folders[name])
+    return folders
+
+
+@torch.inference_mode()
+def after_two_tokens(model, contexts):
+    reader = model.reader([model.encode(context.prompt()) for context in contexts])
+    for token in model.encode(" Having your"):
+        reader.read(token)
+    return reader.log_probabilities(list(range(300, 400)))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "width", "adapters"),
+    [
+        ({}, 960, (SHIPPED_WEIGHTS["speaker"],)),
+        ({"models.speaker": SMALL}, 576, (SMALL_WEIGHTS["speaker"],)),
+        ({"weights.speaker": SMALL_WEIGHTS["speaker"]}, 576, (SMALL_WEIGHTS["speaker"],)),
+        ({"weights.speaker": "none"}, 960, ()),
+        ({"models.speaker": "facebook/bart-base"}, None, ()),
+    ],
+)
+def test_an_adapter_is_paired_with_a_base_that_it_fits(models, overrides, width, adapters):
+    pairing = pair(load_settings(None, overrides), models.store, "speaker")
+    assert (read_config(pairing.base).get("hidden_size"), pairing.adapters) == (width, adapters)
+
+
+@torch.inference_mode()
+def test_int8_agrees_with_pytorch(models, tiny, tmp_path):
+    exact = CausalModel(tiny["llama"], [], "cpu")
+    fast = load_language_model(Pairing(tiny["llama"], ()), ModelStore(tmp_path), replace(models.hardware, device="cpu"))
+    assert isinstance(fast, Int8Model)
+    assert_close(*(after_two_tokens(model, [CONTEXT, *RIVALS]) for model in (fast, exact)), atol=0.1, rtol=0)
+    rows = [Continuation([5, 6], [7, 8, 9]), Continuation([10], [11, 12])]
+    assert_close(*(model.logits(model.target_states(rows)) for model in (fast, exact)), atol=0.15, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "facebook/bart-base"])
+def test_another_family_runs_behind_the_same_rsa_and_vocabulary(models, tiny, name):
+    speaker = load_speaker(Pairing(tiny.get(name) or models.store.hub_model(name), ()), models.store, models.hardware)
+    alone = torch.cat([after_two_tokens(speaker.model, [context]) for context in (CONTEXT, *RIVALS)])
+    assert_close(after_two_tokens(speaker.model, [CONTEXT, *RIVALS]), alone, atol=0.01, rtol=0)
+    draft = speaker.reflect(CONTEXT, RIVALS, Steering(2, 0.9))
+    assert words(draft.text)
+    assert set(words(draft.text)[:-1]) <= allowed_words(CONTEXT)
+
+
+def test_the_emotion_baseline_goes_on_from_the_speakers_adapter(tiny, tmp_path):
+    first, second, examples = tmp_path / "first.safetensors", tmp_path / "second.safetensors", read_listening()[:80]
+    training.train_speaker(tiny["llama"], examples, first, training.SCHEDULE, "cpu")
+    training.train_emotion_speaker(CausalModel(tiny["llama"], [first], "cpu"), examples, lambda context: "sad", second)
+    stages = [CausalModel(tiny["llama"], [first, second][:count], "cpu") for count in range(3)]
+    reply = [Continuation(stages[0].encode(CONTEXT.prompt()), stages[0].encode(" " + examples[0].reply))]
+    base, tuned, told = (model.perplexity(reply) for model in stages)
+    assert base > tuned > told
+
+
+def test_a_folder_that_holds_no_model_is_named(models, tiny, tmp_path):
+    shutil.copy(tiny["gpt2"] / "model.safetensors", tmp_path)
+    with pytest.raises(ValueError, match=r"config\.json"):
+        pair(load_settings(None, {"models.speaker": tmp_path}), models.store, "speaker")
