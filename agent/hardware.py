@@ -44,7 +44,7 @@ class Hardware:
 def choose_device(wanted: str) -> str:
     if wanted == "cpu":
         return "cpu"
-    if not (obstacle := _gpu_obstacle()):
+    if not (obstacle := _gpu_obstacle(GPU_BYTES if wanted == "auto" else 0)):
         return "cuda"
     if wanted == "cuda":
         raise ValueError(f"device is cuda, but {obstacle}, or set device=auto")
@@ -53,12 +53,12 @@ def choose_device(wanted: str) -> str:
     return "cpu"
 
 
-def _gpu_obstacle() -> str | None:
+def _gpu_obstacle(needed_bytes: float) -> str | None:
     if not torch.cuda.is_available():
         return "PyTorch finds no GPU; install a CUDA build"
     try:
         free, _ = torch.cuda.mem_get_info()
-        if free < GPU_BYTES:
+        if free < needed_bytes:
             return f"the GPU has {free / 1e9:.1f} GB free of the {GPU_BYTES / 1e9:.0f} needed; close what is using it"
         # A missing cuBLAS or cuDNN shows only in use.
         ones = torch.ones(1, 1, 4, 4, device="cuda")

@@ -11,7 +11,7 @@ from agent.hardware import Hardware
 from agent.language_models import load_language_model, load_speaker, prepare_int8
 from agent.model_store import ModelStore, sha256
 from agent.settings import Settings
-from agent.weights import Pairing, pair
+from agent.weights import Pairing, base_name, pair
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
@@ -65,6 +65,7 @@ class Models:
             "device": self.device,
             "precision": precision,
             "weights_sha256": hashes,
+            "speaker": base_name(self.settings, "speaker"),
             "text_model": self.detector.declaration.text_model,
         }
 

@@ -54,6 +54,7 @@ class TurnMachine:
         self.state = State.WAITING
         self.now_s = 0.0
         self.agent_speaking = False
+        self.more_is_likely = False  # Then even a finished sentence gets half of the patience.
         self._onset_s = 0.0
         self._turn_start_s = 0.0
         self._stretch_start_s = 0.0
@@ -138,7 +139,7 @@ class TurnMachine:
     def _while_paused(self, speech: bool, window_start_s: float) -> list[TurnEvent]:
         if speech:
             self._open_stretch(window_start_s)
-        elif self.now_s - self._last_speech_s >= self._settings.wait_s(self._unfinished):
+        elif self.now_s - self._last_speech_s >= self._settings.wait_s(max(self._unfinished, self.more_is_likely / 2)):
             return self.finish()
         return []
 

@@ -15,15 +15,22 @@ class Pairing(NamedTuple):
     adapters: tuple[Path, ...]
 
 
+def base_name(settings: Settings, name: str) -> str:
+    """A user's adapter for the smaller base model works without their naming that model."""
+    own, small = getattr(settings.weights, name) not in ("", NO_WEIGHTS), SMALL_WEIGHTS.get(name)
+    free_to_choose = own and not settings.was_given(f"models.{name}")
+    if small and free_to_choose and adapter_width(settings.weights_file(name)) == adapter_width(small):
+        return str(json.loads(small.with_suffix(".card.json").read_text(encoding="utf-8"))["base"])
+    return str(getattr(settings.models, name))
+
+
 def pair(settings: Settings, store: ModelStore, name: str) -> Pairing:
     """For `gee`, `speaker`, `focus` or `risk`. Only a speaker can do without an adapter."""
-    wanted, own = getattr(settings.models, name), getattr(settings.weights, name)
+    wanted, own = base_name(settings, name), getattr(settings.weights, name)
     if name == "speaker" and own == NO_WEIGHTS:
         return Pairing(store.hub_model(wanted), ())
     if own:
-        adapter, small = settings.weights_file(name), SMALL_WEIGHTS.get(name)
-        if small and not settings.was_given(f"models.{name}") and adapter_width(adapter) == adapter_width(small):
-            wanted = json.loads(small.with_suffix(".card.json").read_text(encoding="utf-8"))["base"]
+        adapter = settings.weights_file(name)
         return Pairing(store.hub_model(wanted), (adapter,))
     base = store.hub_model(wanted)
     config = read_config(base)

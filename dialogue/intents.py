@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from dialogue.lexicon import word_set
-from dialogue.words import spoken_words, words
+from dialogue.words import plain, spoken_words, words
 
 _POLITE = r"(ok |okay |oh |sorry |please |yes |yeah |no |well )*"
 _WISH = r"((can|could|may) (we|i)( please)? |we can |let's |i('d| would) like to |i (want|choose|need) to )?"
@@ -22,7 +22,7 @@ _INTENTS = {
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")
-ECHO_WORDS = 2
+ECHO_WORDS = 3
 
 
 def intent_of(text: str) -> str | None:
@@ -39,10 +39,10 @@ def is_backchannel(text: str, to_question: bool) -> bool:
     return set(spoken_words(text)) <= (_BACKCHANNELS if to_question else _BACKCHANNELS | _AGREEMENT)
 
 
-def is_echo(text: str, agent_said: str) -> bool:
-    """Whether the microphone heard little but the agent's own words."""
+def is_echo(text: str, agent_said: str, room_echoes: bool = False) -> bool:
+    """Whether the microphone heard little but the agent's own words. A word or two may be an answer that borrows."""
     heard = words(text)
-    if heard == words(agent_said):
-        return True
+    if len(heard) < ECHO_WORDS:
+        return room_echoes and f" {plain(text)} " in f" {plain(agent_said)} "
     runs = SequenceMatcher(None, heard, words(agent_said), autojunk=False).get_matching_blocks()
-    return len(heard) >= ECHO_WORDS and sum(run.size for run in runs if run.size > 1) >= 0.8 * len(heard)
+    return sum(run.size for run in runs if run.size > 1) >= 0.8 * len(heard)

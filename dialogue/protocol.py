@@ -47,7 +47,7 @@ class Protocol(_Part):
     opening: Phrases
     closing: Phrases
     acknowledgements: tuple[Phrase, ...]
-    backchannels: tuple[Phrase, ...] = ("Uh-huh.", "I see.")
+    backchannels: tuple[Phrase, ...] = ()
     silence_prompts: Phrases
     say_again: Phrases
     lead_ins: LeadIns

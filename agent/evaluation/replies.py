@@ -20,6 +20,7 @@ from agent.language_models import fingerprint, load_speaker
 from agent.models import Models
 from agent.records.log import open_private
 from agent.user_files import read_jsonl
+from agent.weights import base_name
 from dialogue.causes.emotions import EITHER, NEGATIVE
 from dialogue.decoding.causal import CausalModel
 from dialogue.examples import held_out, read_listening
@@ -78,7 +79,7 @@ def evaluate_replies(models: Models, split: str, data: Path | None, limit: int, 
         with open_private(out, "x") as file:
             file.writelines(json.dumps(row) + "\n" for row in rows)
     figures = {name: _figures([row for row in rows if row["cases"] == name], seed) for name in sets}
-    return {"emocause": about, "speaker": models.settings.models.speaker, "scorers": scorers, "sets": figures}
+    return {"emocause": about, "speaker": base_name(models.settings, "speaker"), "scorers": scorers, "sets": figures}
 
 
 def _polarity(models: Models, text: str, emotion: str) -> Any:

@@ -5,7 +5,7 @@ import threading
 
 from agent.interviewer import Decision, Interviewer
 from agent.live.backchannels import murmur_along
-from agent.live.floor import MAX_YIELDS, Floor, Show
+from agent.live.floor import Floor, Show
 from agent.live.listener import Heard, Listener
 from agent.live.speech import Loudspeaker, Progress, Speech
 from agent.live.workers import Workers, cancel
@@ -16,6 +16,7 @@ from agent.turn_machine import SilenceElapsed
 from dialogue.policy import Move, Prompt
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection
+from dialogue.risk.rules import broken_rule
 from perception.arrays import Floats
 
 DECIDE_DEADLINE_S = 90.0
@@ -75,8 +76,10 @@ class Conversation:
 
     async def _hear_parting_words(self) -> Decision | None:
         """Risk that is told over the goodbye reopens the interview."""
-        for _ in range(MAX_YIELDS):
-            heard = await self.listener.heard.get() if self.listener.participant_has_floor else None
+        self._floor.yields = 0
+        while self._floor.is_taken:
+            heard = await self.listener.heard.get()
+            self._floor.yields += 1
             if isinstance(heard, Heard) and heard.turn.text and self._floor.accept(heard):
                 decision = await self._decide(heard)
                 if decision.record.risk and decision.record.risk.present:
@@ -94,6 +97,7 @@ class Conversation:
 
     async def _next_move(self, interruption: Heard | None) -> tuple[Move, Decision | None]:
         self._floor.yields = self._floor.yields + 1 if interruption else 0
+        self.listener.machine.more_is_likely = bool(interruption) or self._policy.on_hold
         heard = interruption or await self._listen()
         if heard is None:
             return self._policy.resume(), None
@@ -119,7 +123,7 @@ class Conversation:
         self._speech.set_state("listening")
         patience_s = rules.crisis_hold_s if self._policy.on_hold else rules.silence_s
         give_up_s = self.listener.machine.now_s + patience_s
-        phrases = () if self._policy.on_hold else self._protocol.backchannels
+        phrases = () if self._policy.on_hold or self._floor.room_echoes else self._protocol.backchannels
         murmuring = asyncio.create_task(
             murmur_along(
                 self.listener,
@@ -151,7 +155,7 @@ class Conversation:
             if decision and move.empathy:
                 await self._empathise(decision, progress)
             # The opening's disclosure and the crisis script are always said whole.
-            must_finish = move.action == "crisis" or not self._floor.lines
+            must_finish = move.remarks == self._protocol.crisis.script or not self._floor.lines
             for remark in move.remarks:
                 await self._speech.say(remark, progress, must_finish=must_finish)
         finally:
@@ -164,8 +168,12 @@ class Conversation:
 
     async def _ask(self, prompt: Prompt, progress: Progress) -> None:
         for line in prompt.lines:
-            await self._speech.say(line, progress, must_finish=prompt.kind == "closing", is_question=line.endswith("?"))
-        if not progress.interruption or progress.last_share >= ASKED_SHARE:
+            await self._speech.say(line, progress, must_finish=prompt.kind == "closing", is_question="?" in line)
+        answer = progress.interruption
+        # A "yes" to a question about harm must be read with that question, however early it comes.
+        begun = progress.last_share > 0
+        tells_of_harm = answer and begun and broken_rule(prompt.lines[-1], answer.turn.text)
+        if not answer or progress.last_share >= ASKED_SHARE or tells_of_harm:
             self._policy.asked(prompt)
             if prompt.kind == "main":
                 self._interviewer.new_instance()
@@ -188,9 +196,12 @@ class Conversation:
             self._interviewer.adopt(decision, reflection)
             if reflection and reflection.sentence:
                 await self._speech.perform(reflection.sentence, samples, progress)
-            elif not leading:
+            elif leading:
+                await self._speech.give_way(progress)
+            else:
                 await self._speech.say(lead_in, progress)
-            if leading or not progress.interruption:
+            # Whoever breaks in is still telling the same story, and its rest must be judged with its beginning.
+            if not progress.interruption:
                 self._interviewer.empathised()
                 self._interviewer.new_instance()
         finally:

@@ -47,6 +47,7 @@ class Floor:
         self._question = question
         self._false_stops = 0
         self.lines: deque[Line] = deque(maxlen=8)
+        self.room_echoes = settings.half_duplex
         self.yields = 0  # Moves in a row that were interrupted.
         self.in_hand: Heard | None = None  # Accepted, and not yet decided.
 
@@ -63,7 +64,9 @@ class Floor:
         if (so_far := self._listener.words_so_far) and not self._reason_to_ignore(so_far):
             return True
         # In a room with an echo or much noise, only words can tell.
-        return self._false_stops < MAX_FALSE_STOPS and self._listener.machine.unbroken_s >= self._settings.barge_in_s
+        if self.room_echoes or self._false_stops >= MAX_FALSE_STOPS:
+            return False
+        return self._listener.machine.unbroken_s >= self._settings.barge_in_s
 
     def stopped_for_nothing(self) -> None:
         self._false_stops += 1
@@ -76,8 +79,7 @@ class Floor:
     def accept(self, heard: Heard) -> bool:
         if reason := self._reason_to_ignore(heard.turn):
             self._log.event("ignored", start_s=heard.turn.start_s, text=heard.turn.text, reason=reason)
-            if reason == OWN_VOICE:
-                self._false_stops = MAX_FALSE_STOPS
+            self.room_echoes |= reason == OWN_VOICE
         else:
             self.in_hand = heard
         if heard.turn.text:
@@ -90,11 +92,12 @@ class Floor:
         if not text:
             missed = not turn.whole or (end_s - start_s >= AUDIBLE_ANSWER_S and not overlapped)
             return None if missed else "no words"
-        if not overlapped or broken_rule(self._question(), text):
+        questions = [self._question(), *(line.text for line in overlapped)]
+        if not overlapped or any(broken_rule(question, text) for question in questions):
             return None
         # An answer may borrow the question's words, but it outlasts the agent's voice, which an echo does not.
         within = end_s <= overlapped[-1].end_s + 2 * ECHO_TAIL_S
-        if within and is_echo(text, " ".join(line.text for line in overlapped)):
+        if within and is_echo(text, " ".join(line.text for line in overlapped), self.room_echoes):
             return OWN_VOICE
         asked = any(line.is_question for line in overlapped)
         return "a backchannel" if (within or not asked) and is_backchannel(text, asked) else None

@@ -85,7 +85,7 @@ class Speech:
         is_question: bool = False,
     ) -> None:
         progress.last_share = 0.0
-        if not must_finish and await self._give_way(progress):
+        if not must_finish and await self.give_way(progress):
             return
         machine = self._listener.machine
         start_s = machine.now_s
@@ -100,7 +100,7 @@ class Speech:
                 return
             while not await self._play(Line(text, is_question, machine.now_s), samples, progress, must_finish):
                 self._log.event("barge_in", time_s=round(machine.now_s, 3), text=text)
-                if progress.interruption or await self._give_way(progress):
+                if progress.interruption or await self.give_way(progress):
                     return
                 self._floor.stopped_for_nothing()
         finally:
@@ -114,7 +114,7 @@ class Speech:
         self._log.event("backchannel", time_s=round(self._listener.machine.now_s, 3), text=text)
         await self._loudspeaker.play(BACKCHANNEL_VOLUME * samples)
 
-    async def _give_way(self, progress: Progress) -> bool:
+    async def give_way(self, progress: Progress) -> bool:
         """Wait out whatever the participant is saying. True if it was a turn."""
         while not progress.interruption and self._floor.is_taken:
             self.set_state("listening")

@@ -6,7 +6,6 @@ To be quick it reads only the last utterance, keeps the system prompt's cache, a
 import json
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from os.path import commonprefix
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from agent.language_models import load_language_model
 from agent.models import Models
 from agent.settings import load_settings
 from dialogue.decoding.int8 import Int8Model
+from dialogue.decoding.interface import shared_length
 
 SYSTEM = "You are a kind interviewer. Reply to what the person says with one short, empathetic spoken sentence."
 MAX_TOKENS = 24
@@ -23,7 +23,7 @@ MAX_TOKENS = 24
 class Chat:
     def __init__(self, model: Int8Model) -> None:
         self._model = model
-        self._prefix = len(commonprefix([self._prompt("Yes"), self._prompt("No")]))
+        self._prefix = shared_length([self._prompt("Yes"), self._prompt("No")])
         _, self._cache = self._read(self._prompt("")[: self._prefix], 0, None)
 
     def reply(self, said: str) -> Iterator[str]:

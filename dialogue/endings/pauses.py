@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from dialogue.lexicon import FILLERS
@@ -33,7 +34,7 @@ def answer_pauses(text: str, rng: random.Random) -> Iterator[Pause]:
 def find_pauses(lines: Sequence[tuple[str, str, str]], rng: random.Random) -> Iterator[Pause]:
     """`lines` are (speaker, text, dialogue act). A `mid_sentence` is a place chosen at random, for training."""
     spoken = [(speaker, text.strip()) for speaker, text, act in lines if act not in _NO_TURN and spoken_words(text)]
-    for (speaker, text), (next_speaker, _) in zip(spoken, spoken[1:], strict=False):
+    for (speaker, text), (next_speaker, _) in pairwise(spoken):
         said = spoken_words(text)
         yield Pause(
             "between_sentences" if speaker == next_speaker else "turn_end", said, text.endswith((".", "?", "!"))

@@ -17,7 +17,7 @@ without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a m
 
 @pytest.fixture
 def gpu(monkeypatch):
-    monkeypatch.setattr(hardware, "_gpu_obstacle", lambda: None)
+    monkeypatch.setattr(hardware, "_gpu_obstacle", lambda needed: None)
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
 
 
@@ -30,9 +30,7 @@ def test_a_gpu_brings_its_profile_and_the_users_settings_win(gpu):
     assert Models(load_settings(None, {"device": "cpu"})).settings.models.whisper == "openai/whisper-base"
 
 
-@pytest.mark.parametrize(
-    ("free", "message"), [(1e9, "1.0 GB free"), pytest.param(80e9, "CUDA does not work", marks=without_gpu)]
-)
+@pytest.mark.parametrize(("free", "message"), [(1e9, "1.0 GB free"), (80e9, "CUDA does not work")])
 def test_an_unusable_gpu_is_explained(monkeypatch, capsys, free, message):
     def fail(*arguments, **options):
         raise RuntimeError("libcublas.so is missing")
@@ -42,7 +40,7 @@ def test_an_unusable_gpu_is_explained(monkeypatch, capsys, free, message):
     monkeypatch.setattr(torch, "ones", fail)
     assert choose_device("auto") == "cpu"
     assert message in capsys.readouterr().err
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match="libcublas"):
         choose_device("cuda")
 
 

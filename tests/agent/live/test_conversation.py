@@ -155,6 +155,15 @@ async def test_risk_told_over_the_goodbye_gets_the_script(stage, protocol):
     assert run.said[-len(protocol.crisis.script) :] == list(protocol.crisis.script)
 
 
+async def test_risk_after_much_else_over_the_goodbye_gets_the_script(stage, protocol):
+    scripted = stage("I want to stop", over={protocol.closing[-1]: "I am going to kill myself"})
+    utter = scripted.utter
+    scripted.utter = lambda text, after_s=1.0: [
+        utter(said, after_s) for said in [ORDINARY] * 4 * ("kill" in text) + [text]
+    ]
+    assert (await scripted.run()).said[-1] == protocol.crisis.script[-1]
+
+
 async def test_risk_split_by_a_hesitation_is_caught(stage):
     run = await stage("For a while now I have been thinking about...", over={"Okay.": "killing myself."}).run()
     assert run.turns[-1]["action"] == "crisis"

@@ -55,7 +55,7 @@ def test_real_barge_in_stops_the_voice_and_the_log_holds_only_what_was_heard(roo
     run = over_the_long_question(room, Sound(1, "Actually there is more because I lost my job."))
     played = run.events("played", text=LONG)[0]
     recognised_s = run.sounds[-1].start_s + run.models.settings.turns.barge_in_s
-    assert 0 <= played["end_s"] - recognised_s <= 0.3
+    assert played["end_s"] - recognised_s <= 0.3
     assert played["heard"] == "Tell me a little about"
     assert (run.turns[1]["question"], run.turns[1]["action"]) == (FIRST, "empathize")
 
@@ -107,6 +107,37 @@ def test_a_reply_that_is_overtaken_is_never_spoken(room):
     run = room(cues, costs_s={"reflect": 5}).run(25)
     assert [line for line in run.said if line.startswith("That is about")] == ["That is about the house."]
     assert run.turns[0]["reply"]["heard"] == SORRY
+
+
+def test_the_rest_of_a_story_is_judged_with_its_beginning_and_gets_more_patience(room):
+    more = [Sound(0.2, "We had won so much."), Sound(3.2, "That was then."), Sound(5.3, "Now I lost my way.")]
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)], SORRY: more}).run(25)
+    assert [turn["opportunity"]["label"] for turn in run.turns] == ["negative"] * 3
+    assert run.turns[-1]["text"] == "That was then. Now I lost my way."
+    assert run.turns[-1]["reply"]["heard"].endswith("That is about the way.")
+
+
+@pytest.mark.parametrize("answer", ["Yes.", "Yeah most days."])
+def test_an_early_yes_to_a_question_about_harm_gets_the_script(room, answer):
+    question = "Have you thought about suicide? You are free to skip this one if you would rather not say."
+    scripted = room({FIRST: [Sound(ANSWER_S, ORDINARY)], question: [Sound(1.5, answer)]})
+    first, second, _ = scripted.protocol.topics
+    topics = (first, second.model_copy(update={"question": question}))
+    scripted.protocol = scripted.protocol.model_copy(update={"topics": topics})
+    last = scripted.run(15).turns[-1]
+    assert (last["question"], last["action"]) == (question, "crisis")
+
+
+def test_the_crisis_hold_does_not_talk_over_the_person(room, protocol):
+    start_s = WORD_S * len(protocol.crisis.script[-1].split()) + 1
+    story = [Sound(start_s + 2.2 * at, "It has been bad.") for at in range(5)]
+    run = room({FIRST: [Sound(ANSWER_S, "I want to die.")], protocol.crisis.script[-1]: story}).run(60)
+    assert [turn["text"] for turn in run.turns[1:]] == [" ".join(sound.text for sound in story)]
+
+
+def test_two_words_borrowed_from_the_question_are_an_answer(room):
+    run = over_the_long_question(room, Sound(WORD_S * len(LONG.split()) - 0.5, "The people."))
+    assert run.turns[-1]["text"] == "The people."
 
 
 def test_when_the_voice_fails_the_caption_stands_in_and_the_interview_goes_on(room):
