@@ -83,7 +83,7 @@ def fit(
 def has_bfloat16(device_type: str) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device_type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
 
 

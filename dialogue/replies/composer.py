@@ -113,7 +113,7 @@ class Composer:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> tuple[str | None, list[dict[str, str]]]:
         """The sentence that passed the guard, if one did, and those that did not."""
-        context, rejected = understanding.context, []
+        context, rejected = understanding.context, list[dict[str, str]]()
         stale_openings = words(earlier[-1])[:1] if earlier else []
         tries = [(context, rivals)]
         if options.second_try and context.said != context.focus and not understanding.off_the_point:
