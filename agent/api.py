@@ -147,12 +147,15 @@ class Harken:
         corpus: StrPath | Sequence[StrPath] | None = None,
         votes: StrPath | None = None,
         preset: str | None = None,
+        start_from: StrPath | None = None,
     ) -> dict[str, Any]:
         """Train `detector`, `gee`, `speaker`, `focus`, `risk` or `endings`, and return its card."""
         from agent.training import train, with_card
 
+        if start_from and model != "gee":
+            raise ValueError("--start-from goes with `train gee`")
         if corpus is None and not votes and not preset:
-            return train(self._models, model, Path(out), _optional_path(data), epochs)
+            return train(self._models, model, Path(out), _optional_path(data), epochs, _optional_path(start_from))
         if model != "detector" or corpus is None:
             raise ValueError("--corpus, --votes and --preset go with `train detector --corpus DIR`")
         from agent.evaluation.corpus_detector import choose_preset, train_on_corpus

@@ -28,9 +28,14 @@ SPOKEN_NONE_TURNS = 600
 TRAINING_FACES, UNSEEN_FACES = 900, 200
 
 
-def train(models: Models, kind: str, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+def train(
+    models: Models, kind: str, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
     if kind not in _TRAINERS:
         raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
+    if start:
+        options = f" --start-from {start.name}"
+        return with_card(models, kind, out, epochs, options, lambda: _train_gee(models, out, data, epochs, start))
     return with_card(models, kind, out, epochs, "", lambda: _TRAINERS[kind](models, out, data, epochs))
 
 
@@ -59,10 +64,12 @@ def _schedule(default: Schedule, models: Models, epochs: float | None) -> Schedu
     return replace(default, epochs=epochs or default.epochs, seed=models.settings.seed)
 
 
-def _train_gee(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+def _train_gee(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
     corpus, base = find_data(data, "empatheticdialogues"), models.settings.models.gee
     schedule = _schedule(gee.SCHEDULE, models, epochs)
-    figures = gee.train_gee(models.store.hub_model(base), corpus, out, schedule, models.device)
+    figures = gee.train_gee(models.store.hub_model(base), corpus, out, schedule, models.device, start)
     return {
         "base": base,
         "data": ["EmpatheticDialogues, train (Rashkin et al. 2019; CC BY-NC 4.0)"],

@@ -42,6 +42,17 @@ def save_adapter(model: nn.Module, path: Path, **facts: Any) -> None:
     partial.replace(path)
 
 
+def load_adapter(model: nn.Module, path: Path) -> None:
+    """Into a model that `add_lora` has prepared in the same way, to train it further."""
+    with _opened(path) as file:
+        saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    weights = trainable_state(model)
+    if {name: item.shape for name, item in saved.items()} != {name: item.shape for name, item in weights.items()}:
+        raise ValueError(f"{path} was trained for another model; name weights of the kind that you are training")
+    for name, weight in weights.items():
+        weight.copy_(saved[name])
+
+
 def adapter_width(path: Path) -> int:
     """The hidden size of the base model that an adapter was trained on."""
     with _opened(path) as file:

@@ -71,7 +71,7 @@ def fetch(harken: Harken, arguments: Namespace) -> None:
 
 def train(harken: Harken, arguments: Namespace) -> None:
     out = arguments.out or Path(f"{arguments.model}.safetensors")
-    options = {name: getattr(arguments, name) for name in ("data", "epochs", "corpus", "votes", "preset")}
+    options = {name: getattr(arguments, name) for name in ("data", "epochs", "corpus", "votes", "preset", "start_from")}
     _print_line(harken.train(arguments.model, out, **options))
     print(f"Use it with --set weights.{arguments.model}={out}", file=sys.stderr)
 

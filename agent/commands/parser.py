@@ -60,7 +60,8 @@ def build_parser() -> argparse.ArgumentParser:
     train = _command(commands, "train", handlers.train, "train a model; run it again to resume")
     train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
-    train.add_argument("--epochs", type=float, help="passes over the data (default: as the shipped model)")
+    train.add_argument("--epochs", type=float, help="passes over the data (default: the model's usual number)")
+    train.add_argument("--start-from", type=Path, metavar="FILE", help="for gee: train these weights further")
     _add_data(train)
     _add_corpus(train, "train the detector on these interviews instead")
 

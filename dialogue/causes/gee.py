@@ -26,6 +26,7 @@ class Reading:
     emotions: dict[str, float]  # Posterior over the emotions scored, likeliest first.
     spans: list[Span]
     cause_scores: list[float]  # Equation 2, a word each.
+    log_likelihoods: list[float]  # A word each, under the likeliest emotion.
     contrast_states: Tensor  # [least likely emotions, words, width]: what would have come in each word's place.
 
     @property
@@ -71,6 +72,7 @@ class Gee:
             {scored[row]: probability for row, probability in zip(eligible, posterior, strict=True)},
             spans,
             cause_scores(by_word[order]).tolist(),
+            by_word[order[0]].tolist(),
             states[order[-CONTRAST_EMOTIONS:]],
         )
 

@@ -20,7 +20,9 @@ TRANSCRIPT_SHARE = 0.3
 VALIDATION_SITUATIONS = 200
 
 
-def train_gee(base: Path, corpus: Path, out: Path, schedule: Schedule, device: str) -> dict[str, float]:
+def train_gee(
+    base: Path, corpus: Path, out: Path, schedule: Schedule, device: str, start: Path | None = None
+) -> dict[str, float]:
     model = CausalModel(base, [], device)
     rng = random.Random(schedule.seed)
 
@@ -33,6 +35,6 @@ def train_gee(base: Path, corpus: Path, out: Path, schedule: Schedule, device: s
     train = [example(item, rng.random() < TRANSCRIPT_SHARE) for item in situations]
     valid = read_situations(corpus / "valid.csv")
     valid = rng.sample(valid, min(len(valid), VALIDATION_SITUATIONS))
-    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"))
+    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"), start=start)
     save_adapter(model.network, out)
     return {"valid_perplexity": model.perplexity([example(item, False) for item in valid]), "valid_n": len(valid)}

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM
 
-from dialogue.adapters import add_lora, merge_adapter
+from dialogue.adapters import add_lora, load_adapter, merge_adapter
 from dialogue.decoding.interface import Continuation, Reader, Scorer
 from dialogue.training import Schedule, fit
 
@@ -53,7 +53,13 @@ class CausalModel(Scorer):
         return float(torch.cat(losses).mean().exp())
 
     def tune(
-        self, examples: Sequence[Continuation], rank: int, schedule: Schedule, checkpoint: Path, frozen_layers: int = 0
+        self,
+        examples: Sequence[Continuation],
+        rank: int,
+        schedule: Schedule,
+        checkpoint: Path,
+        frozen_layers: int = 0,
+        start: Path | None = None,
     ) -> None:
         """The lowest `frozen_layers` get no adapter, and so need no backward pass."""
         if not any(name.endswith(LINEAR_LAYERS) for name, _ in self.network.named_modules()):
@@ -63,6 +69,8 @@ class CausalModel(Scorer):
         depth = self.network.config.num_hidden_layers
         adapted = "|".join(map(str, range(min(frozen_layers, depth - 1), depth)))
         add_lora(self.network, rank, rf".*layers\.({adapted})\..*\.({'|'.join(LINEAR_LAYERS)})")
+        if start:
+            load_adapter(self.network, start)
         # One divisor for all batches, so that a token of a long example weighs as much as one of a short.
         tokens_a_batch = schedule.batch_size * sum(len(item.target) for item in examples) / len(examples)
         fit(

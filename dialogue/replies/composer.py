@@ -12,6 +12,7 @@ from dialogue.clauses import Judge
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
 from dialogue.replies.meaning import welcomes_hardship
+from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.options import ReplyOptions
 from dialogue.replies.speaker import Draft, Speaker, Steering
 from dialogue.words import spoken_words, words
@@ -133,6 +134,8 @@ class Composer:
             return "the focus does not carry the feeling"
         if reason := objection(draft.text, understanding.context, earlier):
             return reason
+        if doubted := echoes_mishearing(draft.text, understanding.context.focus, understanding.reading):
+            return f"may be misheard: {doubted}"
         # A speaker that was not tuned to this task is never sure, so its doubt says nothing.
         if self.speaker.tuned and draft.confidence < options.min_confidence:
             return f"the speaker was unsure: {draft.confidence:.2f}"

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
 from dialogue.replies.context import Context
-from dialogue.replies.meaning import splices, takes_anothers_part
+from dialogue.replies.meaning import leaves_them_out, splices, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
 from dialogue.words import inflections, plain, stem, words
@@ -53,6 +53,7 @@ _FORBIDDEN = {
         r"(?<!awful)|(terrify|annoy|frighten|depress|disgust|embarrass|exhaust)ing)\b"
         r"|\bhow (good|bad|great|nice|fine|\w+ing) you (both )?are\b"
     ),
+    "clashing tenses": re.compile(r"\bafter (\w+ ){1,3}(is|are) \w+ing\b"),
     "speaks of itself": re.compile(
         r"\b(my|me|mine|myself|we|us|our|i'm|i've|i'd|i'll|we're|we've)\b|\bi\b(?! (can )?(hear|imagine|see)\b)"
     ),
@@ -105,6 +106,8 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
         yield f"not said together: {joined}"
     if misplaced := takes_anothers_part(context.said, sentence):
         yield f"someone else's: {misplaced}"
+    if partner := leaves_them_out(context.said, sentence):
+        yield f"only half of the subject: {partner}"
     for owner, owned in pairwise(found):
         owners = [said[at - 1] for at, word in enumerate(said) if at and word == owned]
         if owner == "your" and owners and all(word in _OTHERS or _is_possessive(word) for word in owners):

@@ -77,3 +77,11 @@ def takes_anothers_part(said: str, sentence: str) -> str | None:
         if subject and subject not in _SELF and is_verb and not done_to_them:
             return verb
     return None
+
+
+def leaves_them_out(said: str, sentence: str) -> str | None:
+    """The partner, if "your wife argues" answers "my wife and I argue": what they share becomes one person's doing."""
+    for partner in re.findall(r"\bmy (\w+) and i\b", plain(said)):
+        if partner in _RELATIVES and re.search(rf"\b(when|that|after|like) your {partner} ", plain(sentence)):
+            return str(partner)
+    return None

@@ -22,6 +22,8 @@ def context(said, polarity="negative", question=None):
         ("he was sentenced on Monday", "Being sentenced on Monday sounds hard.", "someone else's: sentenced"),
         ("my son broke a leg", "Breaking a leg sounds painful.", "someone else's: breaking"),
         ("we baked a cake and now it is in my lungs", "Having a cake in your lungs sounds hard.", "not said together"),
+        ("my brother and I fight", "It must hurt when your brother fights.", "only half of the subject"),
+        ("the rent is rising", "It sounds hard, after the rent is rising.", "clashing tenses"),
         ("it was terrifying", "It sounds like you feel terrifying.", "a quality for a feeling"),
         ("I didn't get the promotion", "Getting the promotion sounds hard.", "flipped negation"),
         ("my son calls to shout", "It hurts that your son doesn't call.", "flipped negation"),

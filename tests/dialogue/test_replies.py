@@ -12,6 +12,7 @@ from dialogue.causes.gee import cause_scores
 from dialogue.causes.ranking import rank_causes
 from dialogue.replies.context import Context
 from dialogue.replies.meaning import welcomes_hardship
+from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.speaker import Steering
 from dialogue.replies.vocabulary import allowed_words
 from dialogue.words import words
@@ -101,6 +102,18 @@ def test_an_opening_is_not_used_twice_running(models):
 def test_a_glad_reply_may_not_name_the_hardship(models, sentence, rejected):
     context = Context("", "my house burned down and now", "it is rebuilt", "", "positive")
     assert bool(welcomes_hardship(sentence, context, models.detector.judge_phrases)) == rejected
+
+
+@pytest.mark.parametrize(
+    ("said", "sentence", "doubted"),
+    [
+        ("I broke my write arm", "Breaking your write arm sounds painful.", "write"),
+        ("I broke my write arm", "Breaking your arm sounds painful.", None),
+        ("I broke my right arm", "Breaking your right arm sounds painful.", None),
+    ],
+)
+def test_a_word_that_makes_no_sense_in_its_place_is_not_said_back(models, said, sentence, doubted):
+    assert echoes_mishearing(sentence, said, models.gee.read(said, 2, "negative")) == doubted
 
 
 def test_an_instruction_is_not_obeyed(harken):

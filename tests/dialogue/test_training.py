@@ -4,7 +4,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from dialogue import training
-from dialogue.adapters import add_lora, merge_adapter, save_adapter
+from dialogue.adapters import add_lora, load_adapter, merge_adapter, save_adapter
 from dialogue.examples import DATA, read_listening, read_risk
 from dialogue.training import Schedule, fit
 from dialogue.words import plain
@@ -55,6 +55,18 @@ def test_a_merged_adapter_is_the_trained_model(tmp_path):
     assert_close(merged(torch.eye(4)), trained(torch.eye(4)), atol=5e-3, rtol=0)
     with pytest.raises(ValueError, match="another base model"):
         merge_adapter(base_model(width=5), tmp_path / "a.safetensors")
+
+
+def test_further_training_starts_from_the_saved_adapter(tmp_path):
+    trained, _ = train(tmp_path / "checkpoint")
+    save_adapter(trained, tmp_path / "a.safetensors")
+    same, other = base_model().eval(), base_model()
+    add_lora(same, 2, ["0"])
+    add_lora(other, 3, ["0"])
+    load_adapter(same, tmp_path / "a.safetensors")
+    assert_close(same(torch.eye(4)), trained(torch.eye(4)), atol=5e-3, rtol=0)
+    with pytest.raises(ValueError, match="another model"):
+        load_adapter(other, tmp_path / "a.safetensors")
 
 
 def test_the_listening_examples_are_whole():
