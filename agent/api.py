@@ -152,8 +152,8 @@ class Harken:
         """Train `detector`, `gee`, `speaker`, `focus`, `risk` or `endings`, and return its card."""
         from agent.training import train, with_card
 
-        if start_from and model != "gee":
-            raise ValueError("--start-from goes with `train gee`")
+        if start_from and model not in ("gee", "speaker"):
+            raise ValueError("--start-from goes with `train gee` or `train speaker`")
         if corpus is None and not votes and not preset:
             return train(self._models, model, Path(out), _optional_path(data), epochs, _optional_path(start_from))
         if model != "detector" or corpus is None:

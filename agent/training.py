@@ -34,8 +34,8 @@ def train(
     if kind not in _TRAINERS:
         raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
     if start:
-        options = f" --start-from {start.name}"
-        return with_card(models, kind, out, epochs, options, lambda: _train_gee(models, out, data, epochs, start))
+        further, options = {"gee": _train_gee, "speaker": _train_speaker}[kind], f" --start-from {start.name}"
+        return with_card(models, kind, out, epochs, options, lambda: further(models, out, data, epochs, start))
     return with_card(models, kind, out, epochs, "", lambda: _TRAINERS[kind](models, out, data, epochs))
 
 
@@ -77,9 +77,11 @@ def _train_gee(
     }
 
 
-def _train_speaker(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+def _train_speaker(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
     base, schedule = models.settings.models.speaker, _schedule(speaker.SCHEDULE, models, epochs)
-    figures = speaker.train_speaker(models.store.hub_model(base), read_listening(), out, schedule, models.device)
+    figures = speaker.train_speaker(models.store.hub_model(base), read_listening(), out, schedule, models.device, start)
     return {"base": base, "data": [LISTENING], "figures": figures}
 
 

@@ -16,7 +16,7 @@ from dialogue.causes.ranking import Evidence, rank_causes, weigh
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=int, default=600)
+    parser.add_argument("--limit", type=int, default=700)
     models, choices = Models(load_settings()), []
     for item in tqdm(choose_situations("valid", None, "tune", parser.parse_args().limit, 0)[0]):
         reading = models.gee.read(item.text, models.settings.causes.emotions)

@@ -61,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: the model's usual number)")
-    train.add_argument("--start-from", type=Path, metavar="FILE", help="for gee: train these weights further")
+    train.add_argument("--start-from", type=Path, metavar="FILE", help="train this gee or speaker further")
     _add_data(train)
     _add_corpus(train, "train the detector on these interviews instead")
 

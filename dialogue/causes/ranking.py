@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
 
 
 # The only numbers that cause labels have chosen: `benchmarks/cause_weights.py` fits them on half of EmoCause's valid.
-WEIGHTS = Evidence(gee=0.5, rarity=1.5, tells_time=-1.2, comes_later=-0.8)
+WEIGHTS = Evidence(gee=0.6, rarity=1.4, tells_time=-1.3, comes_later=-1.0)
 
 
 class Cause(NamedTuple):

@@ -37,7 +37,12 @@ def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> lis
 
 
 def train_speaker(
-    base: Path, examples: Sequence[ListeningExample], out: Path, schedule: Schedule, device: str
+    base: Path,
+    examples: Sequence[ListeningExample],
+    out: Path,
+    schedule: Schedule,
+    device: str,
+    start: Path | None = None,
 ) -> dict[str, float]:
     model = CausalModel(base, [], device)
     rng = random.Random(schedule.seed)
@@ -47,7 +52,7 @@ def train_speaker(
         return [_continuation(model, context, reply) for context, reply in pairs]
 
     train, valid = continuations(held=False), continuations(held=True)
-    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"), FROZEN_LAYERS)
+    model.tune(train, RANK, schedule, out.with_suffix(".checkpoint"), FROZEN_LAYERS, start)
     save_adapter(model.network, out)
     return {"train_n": len(train), "held_out_perplexity": model.perplexity(valid), "held_out_n": len(valid)}
 

@@ -87,7 +87,8 @@ def test_int8_agrees_with_pytorch(models, tiny, tmp_path):
 
 @pytest.mark.parametrize("name", ["gpt2", "facebook/bart-base"])
 def test_another_family_runs_behind_the_same_rsa_and_vocabulary(models, tiny, name):
-    speaker = load_speaker(Pairing(tiny.get(name) or models.store.hub_model(name), ()), models.store, models.hardware)
+    exact = replace(models.hardware, reduced=False)
+    speaker = load_speaker(Pairing(tiny.get(name) or models.store.hub_model(name), ()), models.store, exact)
     alone = torch.cat([after_two_tokens(speaker.model, [context]) for context in (CONTEXT, *RIVALS)])
     assert_close(after_two_tokens(speaker.model, [CONTEXT, *RIVALS]), alone, atol=0.01, rtol=0)
     draft = speaker.reflect(CONTEXT, RIVALS, Steering(2, 0.9))
