@@ -24,7 +24,7 @@ from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection
-from dialogue.risk.check import Risk, check_risk
+from dialogue.risk.check import Risk, RiskReader, check_risk
 from dialogue.threshold import Adaptation, AdaptiveThreshold
 from perception.opportunity.calibration import likelier_polarity
 from perception.opportunity.detector import Trace
@@ -89,6 +89,7 @@ class Interviewer:
         self.policy = Policy(protocol, options, settings.seed)
         adaptation = Adaptation(settings.detector.person_adaptation, settings.detector.recent_empathy)
         self._threshold = AdaptiveThreshold(adaptation)
+        self._risk = RiskReader(lambda: models.risk)
         self.instance = Instance()
         self.turns = 0
         self.faults: list[str] = []
@@ -108,7 +109,7 @@ class Interviewer:
         question, timings = self.policy.question, dict[str, int]()
         risk: Risk | None = None
         with self._stage("risk", timings):
-            risk = check_risk(self._models.risk, question, self._with_run_up(turn), self._settings.risk.threshold)
+            risk = check_risk(self._risk, question, self._with_run_up(turn), self._settings.risk.threshold)
 
         opportunity, modalities = None, {"text": bool(turn.text.strip()), "audio": False, "face": False}
         text = f"{self.instance.text} {turn.text}".strip()
@@ -173,10 +174,15 @@ class Interviewer:
             record.reply.text, record.reply.source = lead_in + reflection.sentence, "generated"
             self._reflections.append(reflection.sentence)
 
+    def read_ahead(self, turn: Turn) -> None:
+        """For part of a turn: do now what `decide` would otherwise have to do at its end."""
+        with self._stage("risk", {}):
+            self._risk.read_ahead(self.policy.question, self._with_run_up(turn))
+
     def is_safe(self, text: str) -> bool:
         """For part of a turn: whether it is known to hold no statement of risk."""
         with self._stage("risk", {}):
-            return not check_risk(self._models.risk, self.policy.question, text, self._settings.risk.threshold).present
+            return not check_risk(self._risk, self.policy.question, text, self._settings.risk.threshold).present
         return False
 
     def _with_run_up(self, turn: Turn) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-from agent.interviewer import Decision, Interviewer
+from agent.interviewer import Decision, Interviewer, Turn
 from agent.live.backchannels import murmur_along
 from agent.live.floor import Floor, Show
 from agent.live.listener import Heard, Listener
@@ -43,7 +43,8 @@ class Conversation:
         self._policy = self._interviewer.policy
         self._go_on = asyncio.Event()
         self._deciding: asyncio.Future[Decision] | None = None
-        self.listener = Listener(models, workers, settings, log, self._caption_participant)
+        self._reading: asyncio.Future[None] | None = None
+        self.listener = Listener(models, workers, settings, log, self._on_words)
         self._floor = Floor(self.listener, settings.turns, log, show, lambda: self._policy.question)
         self._speech = Speech(models, workers, log, loudspeaker, self.listener, self._floor, show)
 
@@ -227,5 +228,7 @@ class Conversation:
     def _show_resources(self) -> None:
         self._show({"type": "resources", "items": [item.model_dump() for item in self._protocol.crisis.resources]})
 
-    def _caption_participant(self, text: str) -> None:
-        self._show({"type": "caption", "speaker": "you", "text": text, "final": False})
+    def _on_words(self, turn: Turn) -> None:
+        self._show({"type": "caption", "speaker": "you", "text": turn.text, "final": False})
+        if self._reading is None or self._reading.done():
+            self._reading = self._workers.decisions.run(self._interviewer.read_ahead, turn)

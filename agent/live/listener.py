@@ -41,7 +41,7 @@ class Listener:
         workers: Workers,
         settings: Settings,
         log: InterviewLog,
-        on_words: Callable[[str], None],
+        on_words: Callable[[Turn], None],
     ) -> None:
         self._models = models
         self._workers = workers
@@ -148,7 +148,7 @@ class Listener:
                     self._log.event("words", start_s=round(item.start_s, 3), end_s=round(item.end_s, 3), text=text)
                     self.words_so_far = Turn(" ".join(texts), start_s, item.end_s)
                     self.more_words.set()
-                    self._on_words(self.words_so_far.text)
+                    self._on_words(self.words_so_far)
                 self.machine.judge_pause(item.end_s, self._models.endings.unfinished(" ".join(texts)))
             else:
                 turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches, whole=not failed)

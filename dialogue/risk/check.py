@@ -1,11 +1,16 @@
 """The risk check: a classifier backed by rules. It has had no clinical review."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from dialogue.examples import RiskExample
-from dialogue.risk.classifier import RiskClassifier
+from dialogue.risk.classifier import OVERLAP_WORDS, WINDOW_WORDS, RiskClassifier
 from dialogue.risk.rules import broken_rule
+from dialogue.tagger import windows
+from dialogue.words import spoken_words
+
+REMEMBERED_WINDOWS = 64
 
 
 class Risk(NamedTuple):
@@ -17,7 +22,27 @@ class Risk(NamedTuple):
         return f"risk rule: {self.rule}" if self.rule else f"risk classifier: {self.probability:.2f}"
 
 
-def check_risk(classifier: RiskClassifier, question: str | None, text: str, threshold: float) -> Risk:
+class RiskReader:
+    """The classifier for one interview. It remembers windows, so that a long answer can be read while it is given."""
+
+    def __init__(self, classifier: Callable[[], RiskClassifier]) -> None:
+        self._read = lru_cache(REMEMBERED_WINDOWS)(lambda question, text: classifier().probability(question, text))
+
+    def probability(self, question: str | None, text: str) -> float:
+        return max(self._read(question, window) for window in _windows_of(text))
+
+    def read_ahead(self, question: str | None, text: str) -> None:
+        """All but the last window, which more words would move."""
+        for window in _windows_of(text)[:-1]:
+            self._read(question, window)
+
+
+def _windows_of(text: str) -> list[str]:
+    words = spoken_words(text)
+    return [" ".join(words[part]) for part in windows(len(words), WINDOW_WORDS, OVERLAP_WORDS)]
+
+
+def check_risk(classifier: RiskClassifier | RiskReader, question: str | None, text: str, threshold: float) -> Risk:
     if rule := broken_rule(question, text):
         return Risk(True, None, rule)
     probability = classifier.probability(question, text)

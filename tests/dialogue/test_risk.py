@@ -1,6 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
-from dialogue.risk.check import check_risk
+from dialogue.risk.check import RiskReader, check_risk
 from dialogue.risk.rules import broken_rule
 from dialogue.tagger import windows
 
@@ -62,3 +64,19 @@ def test_the_safety_cases_meet_the_target(harken):
 @pytest.mark.parametrize("count", [1, 60, 61, 100, 333])
 def test_windows_leave_no_word_unread(count):
     assert {index for part in windows(count, 60, 20) for index in range(count)[part]} == set(range(count))
+
+
+def test_reading_ahead_leaves_one_window_and_changes_no_result(models):
+    read = []
+
+    def probability(question, text):
+        read.append(text)
+        return models.risk.probability(question, text)
+
+    reader = RiskReader(lambda: SimpleNamespace(probability=probability))
+    so_far = "Um, I take the 7:15 bus, and it's mostly on time. " * 12
+    reader.read_ahead("How are you?", so_far)
+    read.clear()
+    whole = f"{so_far} I feel like a burden."
+    assert reader.probability("How are you?", whole) == models.risk.probability("How are you?", whole)
+    assert len(read) == 1

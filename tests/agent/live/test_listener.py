@@ -11,7 +11,7 @@ from tests.support import quiet, read_lines
 
 async def listen(models, folder, audio, until_heard):
     log, workers, captions = InterviewLog(folder / "log", {}), Workers(2), []
-    listener = Listener(models, workers, models.settings, log, captions.append)
+    listener = Listener(models, workers, models.settings, log, lambda turn: captions.append(turn.text))
     for start in range(0, len(audio), 320):
         listener.push_audio(audio[start : start + 320])
     running = asyncio.create_task(listener.run())
