@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
 from dialogue.replies.context import Context
-from dialogue.replies.meaning import leaves_them_out, splices, takes_anothers_part
+from dialogue.replies.meaning import leaves_them_out, mourns_the_wrong_person, splices, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
 from dialogue.words import inflections, plain, stem, words
@@ -65,6 +65,10 @@ _CONDITIONS = word_set("""
 _HEDGES = word_set("might maybe may could if whether possibly suspect suspects wonder think thinks thought")
 _CELEBRATION = word_set("wonderful exciting lovely joy achievement news nice satisfying enjoy great")
 _MILD = word_set("frustrating disappointing discouraging tiring annoying")
+_VIOLENCE = re.compile(
+    r"\b((beat|hit|kick|punch|slap|chok|strangl|stab|shot|shoot|burn|whipp)\w* (you|me|us)|beat(en|ings?)"
+    r"|rap(e|ed|ing)|molest\w+|abus\w+|assault\w*|tortur\w+)\b"
+)
 _OTHERS = word_set("his her their")
 
 
@@ -106,6 +110,8 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
         yield f"not said together: {joined}"
     if misplaced := takes_anothers_part(context.said, sentence):
         yield f"someone else's: {misplaced}"
+    if living := mourns_the_wrong_person(context.said, sentence):
+        yield f"someone else's death: {living}"
     if partner := leaves_them_out(context.said, sentence):
         yield f"only half of the subject: {partner}"
     for owner, owned in pairwise(found):
@@ -126,6 +132,9 @@ def _tone(sentence: str, context: Context) -> Iterator[str]:
                 yield f"against the polarity: {word}"
         if grave and (mild := _MILD.intersection(found) - said):
             yield f"too light for a death: {min(mild)}"
+        # To suppose that a blow hurt is to doubt it.
+        if _VIOLENCE.search(plain(sentence)) and (mild := (_MILD | {"hurt", "hurts"}).intersection(found) - said):
+            yield f"too light for violence: {min(mild)}"
     else:
         gloomy = (UNPLEASANT_FEELINGS | WORDS_BY_POLARITY["negative"]) - LISTENER_WORDS
         if against := gloomy.intersection(found) - said:

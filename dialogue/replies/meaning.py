@@ -1,6 +1,8 @@
 """Ways in which a sentence made of their own words can still say something else."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 
 from dialogue.clauses import CLAUSE_BREAK, Judge
 from dialogue.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
@@ -9,7 +11,7 @@ from dialogue.replies.vocabulary import LISTENER_WORDS, PRONOUNS, WORDS_BY_POLAR
 from dialogue.words import inflections, plain, stem, words
 
 HARDSHIP_PROBABILITY = 0.5
-SUBJECT_REACH_WORDS = 5
+SUBJECT_REACH_WORDS, OBJECT_REACH_WORDS = 5, 6
 FORWARD_REACH_WORDS, BACKWARD_REACH_WORDS = 7, 3
 
 # The listener's own opening and verdict, around the event that is reflected.
@@ -26,6 +28,9 @@ _RELATIVES = word_set("""
     kid kids children baby brother sister friend buddy uncle aunt cousin nephew niece grandmother grandfather grandma
     grandpa grandson granddaughter youngest oldest eldest neighbor neighbour dog cat
 """)
+_THIRD_PERSON = _OTHER | word_set("him her his they them both it")
+_NEW_SUBJECT = word_set("and but so when while because")
+_LOSS = re.compile(r"\b(los(e|es|t|ing|s)|gone)\b")
 _JOINING = word_set("after since when that with because while")
 _NO_FACT = (STOP_WORDS | FEELING_WORDS | LISTENER_WORDS | _RELATIVES).union(*WORDS_BY_POLARITY.values())
 
@@ -77,6 +82,34 @@ def takes_anothers_part(said: str, sentence: str) -> str | None:
         if subject and subject not in _SELF and is_verb and not done_to_them:
             return verb
     return None
+
+
+def mourns_the_wrong_person(said: str, sentence: str) -> str | None:
+    """The person, if the reply has them lost or dead when the answer only mentions them beside another's death."""
+    if not (DEATH.search(plain(said)) and any(_losses(plain(sentence)))):
+        return None
+    lost = set[str]()
+    for before, after in _losses(plain(said)):
+        near = after[:OBJECT_REACH_WORDS]
+        if objects := _people_in(takewhile(lambda word: word not in _NEW_SUBJECT, near)):
+            lost |= objects
+        elif named := [at for at, word in enumerate(before) if _people_in([word])]:
+            between = before[named[-1] + 1 :]
+            # After "my aunt came round and I ...", only a pronoun can lead back to the aunt.
+            if not {"i", "we"}.intersection(between) or _THIRD_PERSON.intersection([*between, *near]):
+                lost |= _people_in(before[max(0, named[-1] - 3) :])
+    mourned = set[str]().union(*(_people_in([*before[-2:], *after[:3]]) for before, after in _losses(plain(sentence))))
+    return min(mourned & _people_in(words(said)) - lost, default=None)
+
+
+def _losses(text: str) -> Iterator[tuple[list[str], list[str]]]:
+    """The words before each mention of a death or a loss, and those from it on."""
+    for match in chain(DEATH.finditer(text), _LOSS.finditer(text)):
+        yield text[: match.start()].split(), text[match.start() :].split()
+
+
+def _people_in(found: Iterable[str]) -> set[str]:
+    return {stem(word) for word in found} & _RELATIVES
 
 
 def leaves_them_out(said: str, sentence: str) -> str | None:
