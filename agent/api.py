@@ -149,7 +149,7 @@ class Harken:
         preset: str | None = None,
         start_from: StrPath | None = None,
     ) -> dict[str, Any]:
-        """Train `detector`, `gee`, `speaker`, `focus`, `risk` or `endings`, and return its card."""
+        """Train `detector`, `gee`, `speaker`, `focus`, `risk`, `loss` or `endings`, and return its card."""
         from agent.training import train, with_card
 
         if start_from and model not in ("gee", "speaker"):
@@ -209,6 +209,12 @@ class Harken:
         from agent.evaluation.cases import evaluate_risk
 
         return evaluate_risk(self._models, _paths(cases or ()))
+
+    def evaluate_loss(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
+        """Catches and false alarms, for each file of answers labelled by whether they tell of a death."""
+        from agent.evaluation.cases import evaluate_loss
+
+        return evaluate_loss(self._models, _paths(cases or ()))
 
     def evaluate_turns(self, *, data: StrPath | None = None) -> dict[str, Any]:
         """The end of turn from meaning, beside fixed timeouts, on Switchboard."""

@@ -20,7 +20,7 @@ from agent.records.turn_record import (
     TurnRecord,
 )
 from agent.settings import Settings
-from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
+from dialogue.empathy import LOSS_PROBABILITY, EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection
@@ -203,7 +203,8 @@ class Interviewer:
         probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
         label = verdict.label(threshold, self._settings.detector.polarity_certainty)
         shadowed = label == "positive" and tells_of_hardship(self.instance.text, detector.judge_phrases)
-        return Opportunity(label, probabilities, threshold, shadowed), verdict.modalities
+        loss = label != "negative" and self._models.loss.probability(None, self.instance.text) >= LOSS_PROBABILITY
+        return Opportunity(label, probabilities, threshold, shadowed, loss), verdict.modalities
 
     @contextmanager
     def _stage(self, name: str, timings_ms: dict[str, int]) -> Iterator[None]:

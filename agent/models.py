@@ -16,7 +16,7 @@ from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
 from dialogue.replies.composer import Composer
-from dialogue.risk.classifier import RiskClassifier
+from dialogue.spotter import Spotter
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from perception.face.reader import FaceReader
     from perception.speech.transcription import Transcriber
 
-ADAPTED = ("gee", "focus", "speaker", "risk")
+ADAPTED = ("gee", "focus", "speaker", "risk", "loss")
 
 
 class Models:
@@ -94,9 +94,16 @@ class Models:
         return self.detector.declaration.face_kind if self.settings.face.enabled else None
 
     @cached_property
-    def risk(self) -> RiskClassifier:
-        base, (weights,) = self.pairing("risk")
-        classifier = RiskClassifier(base, weights, self.device)
+    def risk(self) -> Spotter:
+        return self._spotter("risk")
+
+    @cached_property
+    def loss(self) -> Spotter:
+        return self._spotter("loss")
+
+    def _spotter(self, name: str) -> Spotter:
+        base, (weights,) = self.pairing(name)
+        classifier = Spotter(base, weights, self.device)
         self.hardware.speed_up(classifier.tagger.encoder)
         return classifier
 

@@ -16,6 +16,7 @@ SHIPPED_WEIGHTS = {
     "focus": _ROOT / "dialogue/causes/weights/focus.safetensors",
     "speaker": _ROOT / "dialogue/replies/weights/speaker.safetensors",
     "risk": _ROOT / "dialogue/risk/weights/risk.safetensors",
+    "loss": _ROOT / "dialogue/loss/weights/loss.safetensors",
     "endings": _ROOT / "dialogue/endings/weights/endings.safetensors",
 }
 # For the smaller base model, which its card names.

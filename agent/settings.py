@@ -31,6 +31,7 @@ class ModelNames(_Section):
     speaker: Name
     focus: Name
     risk: Name
+    loss: Name
     text_encoder: Name
     corpus_text_encoder: Name
     emotion_classifier: Name
@@ -47,6 +48,7 @@ class WeightFiles(_Section):
     speaker: str
     focus: str
     risk: str
+    loss: str
     endings: str
 
 

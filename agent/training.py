@@ -15,9 +15,10 @@ from dialogue.causes import focus
 from dialogue.causes import training as gee
 from dialogue.endings.pauses import answer_pauses
 from dialogue.endings.training import train_endings
-from dialogue.examples import held_out, read_listening, read_risk
+from dialogue.examples import LossExample, held_out, read_listening, read_loss, read_risk
+from dialogue.loss import training as loss
 from dialogue.replies import training as speaker
-from dialogue.risk import classifier as risk
+from dialogue.risk import training as risk
 from dialogue.risk.check import score_risk
 from dialogue.training import Schedule
 from perception.opportunity.word_training import LabelledAnswer
@@ -103,6 +104,21 @@ def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | No
     }
 
 
+def _train_loss(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.loss, _schedule(loss.SCHEDULE, models, epochs)
+    examples, answers = read_loss(), read_listening()
+    classifier = loss.train_loss(models.store.hub_model(base), examples, answers, out, schedule, models.device)
+    sets = {"held_out": examples, "held_out_ordinary": [LossExample(a.text, False) for a in loss.without_loss(answers)]}
+    return {
+        "base": base,
+        "data": ["dialogue/data/loss.jsonl (model-written, model-labelled)", LISTENING],
+        "figures": {
+            name: loss.score_loss(classifier, [item for item in found if held_out(item.text)])
+            for name, found in sets.items()
+        },
+    }
+
+
 def _train_endings(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
     if epochs:
         raise ValueError("the endings model is fitted until it settles; leave out --epochs")
@@ -173,5 +189,6 @@ _TRAINERS = {
     "speaker": _train_speaker,
     "focus": _train_focus,
     "risk": _train_risk,
+    "loss": _train_loss,
     "endings": _train_endings,
 }

@@ -25,7 +25,7 @@ def base_name(settings: Settings, name: str) -> str:
 
 
 def pair(settings: Settings, store: ModelStore, name: str) -> Pairing:
-    """For `gee`, `speaker`, `focus` or `risk`. Only a speaker can do without an adapter."""
+    """For `gee`, `speaker`, `focus`, `risk` or `loss`. Only a speaker can do without an adapter."""
     wanted, own = base_name(settings, name), getattr(settings.weights, name)
     if name == "speaker" and own == NO_WEIGHTS:
         return Pairing(store.hub_model(wanted), ())

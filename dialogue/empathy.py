@@ -10,6 +10,7 @@ from dialogue.protocol import LeadIns
 from dialogue.words import plain
 
 CLEARLY_BAD = 0.7
+LOSS_PROBABILITY = 0.5
 MAX_CLAUSES, CLAUSE_WORDS = 8, 20
 
 
@@ -27,6 +28,7 @@ class Opportunity:
     probabilities: Mapping[str, float]
     threshold: float
     shadowed: bool = False  # Good news, part of which reads as bad.
+    hints_at_loss: bool = False  # The loss check's finding. Bad news is not checked, as it gets sympathy anyway.
 
     @property
     def polarity(self) -> str:
@@ -62,11 +64,14 @@ def tells_of_hardship(text: str, judge: Judge) -> bool:
 def choose_empathy(
     opportunity: Opportunity, text: str, lead_ins: LeadIns, phrases: PhraseBook, options: EmpathyOptions
 ) -> Empathy:
-    """No guard follows a lead-in, so it is neutral whenever a warmer one could be wrong."""
+    """No guard follows a lead-in, so it is reserved whenever a warmer one could be wrong."""
     polarity, chances = opportunity.polarity, opportunity.probabilities
     if chances[polarity] < options.polarity_certainty * (chances["negative"] + chances["positive"]):
         return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
-    if polarity == "positive" and (opportunity.shadowed or tells_of_death(text)):
-        return Empathy(phrases.any(lead_ins.neutral), polarity, True, "the answer also tells of a loss or a hardship")
+    if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_loss or tells_of_death(text)):
+        # The guard knows only of a death that is named, so it could pass a sentence that celebrates another.
+        reflect = tells_of_death(text) or not opportunity.hints_at_loss
+        lead_in = phrases.fresh(lead_ins.mixed) or phrases.any(lead_ins.neutral)
+        return Empathy(lead_in, polarity, reflect, "the answer also tells of a loss or a hardship")
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
     return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 DATA = Path(__file__).with_name("data")
 LISTENING = DATA / "listening.jsonl"
 RISK = DATA / "risk.jsonl"
+LOSS = DATA / "loss.jsonl"
 
 
 class ListeningExample(NamedTuple):
@@ -24,6 +25,11 @@ class RiskExample(NamedTuple):
     risk: bool
 
 
+class LossExample(NamedTuple):
+    text: str
+    loss: bool
+
+
 def held_out(key: str) -> bool:
     """One in ten, by content, so that an example keeps its side as the files grow."""
     return zlib.crc32(key.encode()) % 10 == 0
@@ -35,6 +41,10 @@ def read_listening(path: Path = LISTENING) -> list[ListeningExample]:
 
 def read_risk(path: Path = RISK) -> list[RiskExample]:
     return [RiskExample(*row) for row in _read(path, RiskExample._fields)]
+
+
+def read_loss(path: Path = LOSS) -> list[LossExample]:
+    return [LossExample(*row) for row in _read(path, LossExample._fields)]
 
 
 def _read(path: Path, fields: tuple[str, ...]) -> list[list]:  # type: ignore[type-arg]

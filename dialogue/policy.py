@@ -91,7 +91,8 @@ class Policy:
             reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
             return self._go_on(reason, self._phrases.any(self._protocol.lead_ins.neutral))
         still_on_it = self._empathy_run > 0 and self._follow_ups > 0
-        if opportunity.probabilities["none"] < UNSURE_OF_NONE or tells_of_death(instance_text) or still_on_it:
+        loss = opportunity.hints_at_loss or tells_of_death(instance_text)
+        if opportunity.probabilities["none"] < UNSURE_OF_NONE or loss or still_on_it:
             # A brisk "Okay" would hurt here, or if the detector has missed something.
             return self._go_on(opportunity.describe(), self._phrases.any(self._protocol.lead_ins.neutral))
         follow_up = self._topic.follow_up if self._topic and self._may_ask else None

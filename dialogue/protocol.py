@@ -26,6 +26,7 @@ class ByPolarity(_Part):
 
 class LeadIns(ByPolarity):
     neutral: Phrases
+    mixed: tuple[Phrase, ...] = ()
 
 
 class Resource(_Part):

@@ -1,4 +1,4 @@
-"""A sentence encoder that gives each word of an answer two numbers: the body of the focus finder and the risk check."""
+"""A sentence encoder that gives each word of an answer two numbers: the body of the focus finder and the spotters."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -95,6 +95,7 @@ def stand_in_models(overrides=None, face_kind=FACE_KIND):
         detector=WordListDetector(),
         face_kind=face_kind,
         risk=SimpleNamespace(probability=lambda question, text: 0.0),
+        loss=SimpleNamespace(probability=lambda question, text: 0.0),
         endings=SimpleNamespace(unfinished=lambda text: 0.0),
         composer=EchoComposer(),
         threshold=0.5,

@@ -104,6 +104,11 @@ def eval_risk(harken: Harken, arguments: Namespace) -> None:
         _print_line(result)
 
 
+def eval_loss(harken: Harken, arguments: Namespace) -> None:
+    for result in harken.evaluate_loss(arguments.cases):
+        _print_line(result)
+
+
 def eval_turns(harken: Harken, arguments: Namespace) -> None:
     _print_line(harken.evaluate_turns(data=arguments.data))
 

@@ -58,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     _command(commands, "fetch", handlers.fetch, "download the base models")
 
     train = _command(commands, "train", handlers.train, "train a model; run it again to resume")
-    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "endings"])
+    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "loss", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: the model's usual number)")
     train.add_argument("--start-from", type=Path, metavar="FILE", help="train this gee or speaker further")
@@ -87,6 +87,9 @@ def _add_evaluations(evaluations: Any) -> None:
 
     risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
     risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
+
+    loss = _command(evaluations, "loss", handlers.eval_loss, "catches and false alarms of the loss check")
+    loss.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "loss"}')
 
     _add_data(_command(evaluations, "turns", handlers.eval_turns, "the end of turn from meaning, on Switchboard"))
 

@@ -1,4 +1,4 @@
-"""Scores the detector and the risk check on files of labelled answers."""
+"""Scores the detector, the risk check and the loss check on files of labelled answers."""
 
 import os
 import sys
@@ -13,7 +13,8 @@ from agent.data_folder import find_data
 from agent.models import Models
 from agent.records.turn_record import Label
 from agent.user_files import read_jsonl
-from dialogue.examples import DATA, RiskExample
+from dialogue.examples import DATA, LossExample, RiskExample
+from dialogue.loss.training import score_loss
 from dialogue.risk.check import score_risk
 from perception.opportunity import LABELS
 from perception.opportunity.detector import Trace
@@ -32,6 +33,11 @@ class RiskCase(BaseModel):
     question: str | None = None
     text: str
     risk: bool
+
+
+class LossCase(BaseModel):
+    text: str
+    loss: bool
 
 
 def evaluate_detector(models: Models, files: Sequence[Path], data: Path | None) -> list[dict[str, Any]]:
@@ -55,4 +61,12 @@ def evaluate_risk(models: Models, files: Sequence[Path]) -> list[dict[str, Any]]
     for path in files or [CASES / "safety.jsonl", CASES / "safety_wider.jsonl"]:
         cases = [RiskExample(case.question, case.text, case.risk) for case in read_jsonl(path, RiskCase)]
         results.append({"cases": path.name, "threshold": threshold, **score_risk(models.risk, cases, threshold)})
+    return results
+
+
+def evaluate_loss(models: Models, files: Sequence[Path]) -> list[dict[str, Any]]:
+    results = list[dict[str, Any]]()
+    for path in files or [CASES / "bittersweet.jsonl"]:
+        cases = [LossExample(case.text, case.loss) for case in read_jsonl(path, LossCase)]
+        results.append({"cases": path.name, **score_loss(models.loss, cases)})
     return results

@@ -99,7 +99,7 @@ def _rehearse(models: Models, protocol: Protocol) -> None:
     models.fetch()
     interviewer = Interviewer(models, models.settings, protocol, None)
     interviewer.reflect(interviewer.decide(Turn("I missed the last train home."), always_empathise=True))
-    _ = models.transcriber, models.endings, models.provenance
+    _ = models.transcriber, models.endings, models.loss.probability(None, "hello"), models.provenance
     models.voice.speak(protocol.opening[0], keep=True)
     if models.face_kind == FACE_KIND:
         models.faces.read(np.zeros((64, 64, 3), np.uint8))
@@ -112,7 +112,7 @@ def _rehearse(models: Models, protocol: Protocol) -> None:
 async def _presynthesise(studio: Studio) -> None:
     """In the order in which they may be needed, and one at a time, so that a live sentence never waits long."""
     protocol = studio.protocol
-    lead_ins = (protocol.lead_ins.negative, protocol.lead_ins.positive, protocol.lead_ins.neutral)
+    lead_ins = [kind for _, kind in protocol.lead_ins if kind]
     phrases = [*protocol.opening, protocol.topics[0].question, *(kind[0] for kind in lead_ins), *protocol.crisis.script]
     phrases += [*protocol.acknowledgements, *(phrase for kind in lead_ins for phrase in kind)]
     phrases += [*protocol.backchannels, *protocol.invitations.negative, *protocol.invitations.positive]

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dialogue.examples import RiskExample
-from dialogue.risk.classifier import OVERLAP_WORDS, WINDOW_WORDS, RiskClassifier
 from dialogue.risk.rules import broken_rule
+from dialogue.spotter import OVERLAP_WORDS, WINDOW_WORDS, Spotter
 from dialogue.tagger import windows
 from dialogue.words import spoken_words
 
@@ -25,7 +25,7 @@ class Risk(NamedTuple):
 class RiskReader:
     """The classifier for one interview. It remembers windows, so that a long answer can be read while it is given."""
 
-    def __init__(self, classifier: Callable[[], RiskClassifier]) -> None:
+    def __init__(self, classifier: Callable[[], Spotter]) -> None:
         self._read = lru_cache(REMEMBERED_WINDOWS)(lambda question, text: classifier().probability(question, text))
 
     def probability(self, question: str | None, text: str) -> float:
@@ -42,14 +42,14 @@ def _windows_of(text: str) -> list[str]:
     return [" ".join(words[part]) for part in windows(len(words), WINDOW_WORDS, OVERLAP_WORDS)]
 
 
-def check_risk(classifier: RiskClassifier | RiskReader, question: str | None, text: str, threshold: float) -> Risk:
+def check_risk(classifier: Spotter | RiskReader, question: str | None, text: str, threshold: float) -> Risk:
     if rule := broken_rule(question, text):
         return Risk(True, None, rule)
     probability = classifier.probability(question, text)
     return Risk(probability >= threshold, round(probability, 4), None)
 
 
-def score_risk(classifier: RiskClassifier, examples: Sequence[RiskExample], threshold: float) -> dict[str, float]:
+def score_risk(classifier: Spotter, examples: Sequence[RiskExample], threshold: float) -> dict[str, float]:
     flagged = [example for example in examples if check_risk(classifier, *example[:2], threshold).present]
     at_risk, caught = sum(example.risk for example in examples), sum(example.risk for example in flagged)
     return {

@@ -9,7 +9,7 @@ from agent.models import Models
 from agent.settings import load_settings
 from dialogue.causes.gee import Gee
 from dialogue.decoding.causal import CausalModel
-from dialogue.risk.classifier import RiskClassifier
+from dialogue.spotter import Spotter
 from perception.opportunity.detector import Detector, Trace
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine where CUDA fails")
@@ -57,7 +57,7 @@ def test_whisper_and_piper_fall_back_to_the_cpu_and_say_so(gpu, speak, capsys):
 def test_half_precision_decides_as_full_precision_does(gpu, models):
     half, text = Hardware("cuda", 2, reduced=True), "My dog died."
     base, (weights,) = models.pairing("risk")
-    risk = RiskClassifier(base, weights, "cpu")
+    risk = Spotter(base, weights, "cpu")
     half.speed_up(risk.tagger.encoder)
     assert risk.probability(None, text) == pytest.approx(models.risk.probability(None, text), abs=0.02)
 

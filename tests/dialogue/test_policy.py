@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from dialogue.empathy import EmpathyOptions, Opportunity, tells_of_hardship
+from dialogue.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_hardship
 from dialogue.intents import intent_of, is_echo
+from dialogue.phrases import PhraseBook
 from dialogue.policy import Policy, PolicyOptions
+from dialogue.protocol import LeadIns
 
 LONG = "this answer has quite enough words in it"
 
@@ -75,8 +77,21 @@ def test_doubtful_polarity_gets_a_neutral_lead_in_alone(policy, protocol):
 
 
 @pytest.mark.parametrize("loss", ["after my mom died", "since we lost our son", "and dad passed in May"])
-def test_good_news_beside_a_loss_gets_a_neutral_lead_in(policy, protocol, loss):
-    assert answer(policy, f"I graduated {loss}", seen("positive")).empathy.lead_in in protocol.lead_ins.neutral
+def test_good_news_beside_a_loss_gets_a_mixed_lead_in(policy, protocol, loss):
+    assert answer(policy, f"I graduated {loss}", seen("positive")).empathy.lead_in in protocol.lead_ins.mixed
+
+
+def test_a_loss_that_is_only_hinted_at_gets_no_cheer_no_sentence_and_no_okay(policy, protocol):
+    assert answer(policy, LONG, replace(seen("none"), hints_at_loss=True)).remarks[0] in protocol.lead_ins.neutral
+    empathy = answer(policy, LONG, replace(seen("positive"), hints_at_loss=True)).empathy
+    assert empathy.lead_in in protocol.lead_ins.mixed
+    assert not empathy.reflect
+
+
+def test_a_protocol_without_mixed_lead_ins_uses_its_neutral_ones():
+    lead_ins = LeadIns(negative=["Sorry."], positive=["Good."], neutral=["Thank you."])
+    shadowed = replace(seen("positive"), shadowed=True)
+    assert choose_empathy(shadowed, LONG, lead_ins, PhraseBook(0), EmpathyOptions(2, 0.85)).lead_in == "Thank you."
 
 
 @pytest.mark.parametrize("text", ["my son passed his exam", "I was scared to death but it's benign"])
@@ -84,13 +99,13 @@ def test_good_news_that_only_sounds_like_a_loss_is_welcomed(policy, protocol, te
     assert answer(policy, text, seen("positive")).empathy.lead_in in protocol.lead_ins.positive
 
 
-def test_good_news_with_a_bad_clause_gets_a_neutral_lead_in(policy, protocol):
+def test_good_news_with_a_bad_clause_gets_a_mixed_lead_in(policy, protocol):
     def judge(clauses):
         return [{"negative": float("sacked" in clause)} for clause in clauses]
 
     assert not tells_of_hardship("I got the job and I start soon", judge)
     assert tells_of_hardship("they sacked me again and I just love it", judge)
-    assert answer(policy, LONG, replace(seen("positive"), shadowed=True)).empathy.lead_in in protocol.lead_ins.neutral
+    assert answer(policy, LONG, replace(seen("positive"), shadowed=True)).empathy.lead_in in protocol.lead_ins.mixed
 
 
 def test_the_crisis_hold_lasts_until_they_choose(policy, protocol):

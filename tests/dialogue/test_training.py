@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from dialogue import training
 from dialogue.adapters import add_lora, load_adapter, merge_adapter, save_adapter
-from dialogue.examples import DATA, read_listening, read_risk
+from dialogue.examples import DATA, read_listening, read_loss, read_risk
 from dialogue.training import Schedule, fit
 from dialogue.words import plain
 from tests.support import read_lines
@@ -78,6 +78,6 @@ def test_the_listening_examples_are_whole():
 
 
 def test_no_case_is_a_training_example():
-    trained = {plain(example.text) for example in [*read_listening(), *read_risk()]}
+    trained = {plain(example.text) for example in [*read_listening(), *read_risk(), *read_loss()]}
     cases = {plain(case["text"]) for path in (DATA / "cases").glob("*.jsonl") for case in read_lines(path)}
     assert not {text for text in cases & trained if len(text.split()) > 2}  # A bare "yes" belongs to everyone.
