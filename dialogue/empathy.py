@@ -10,7 +10,7 @@ from dialogue.protocol import LeadIns
 from dialogue.words import plain
 
 CLEARLY_BAD = 0.7
-LOSS_PROBABILITY = 0.5
+LOSS_PROBABILITY = 0.35  # Low, as a false alarm only withholds a cheer.
 MAX_CLAUSES, CLAUSE_WORDS = 8, 20
 
 
