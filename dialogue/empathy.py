@@ -66,12 +66,20 @@ def choose_empathy(
 ) -> Empathy:
     """No guard follows a lead-in, so it is reserved whenever a warmer one could be wrong."""
     polarity, chances = opportunity.polarity, opportunity.probabilities
-    if chances[polarity] < options.polarity_certainty * (chances["negative"] + chances["positive"]):
+    either = chances["negative"] + chances["positive"]
+    doubt, bearable = either - chances[polarity], either * (1 - options.polarity_certainty)
+
+    def reserved(reflect: bool, caveat: str) -> Empathy:
+        return Empathy(phrases.fresh(lead_ins.mixed) or phrases.any(lead_ins.neutral), polarity, reflect, caveat)
+
+    if doubt > bearable:
         return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
+    # Gladness at bad news wounds more than sympathy for good news does.
+    if polarity == "positive" and doubt > bearable / 2:
+        return reserved(False, "the polarity is in some doubt")
     if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_loss or tells_of_death(text)):
         # The guard knows only of a death that is named, so it could pass a sentence that celebrates another.
         reflect = tells_of_death(text) or not opportunity.hints_at_loss
-        lead_in = phrases.fresh(lead_ins.mixed) or phrases.any(lead_ins.neutral)
-        return Empathy(lead_in, polarity, reflect, "the answer also tells of a loss or a hardship")
+        return reserved(reflect, "the answer also tells of a loss or a hardship")
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
     return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)

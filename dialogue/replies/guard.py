@@ -8,7 +8,7 @@ from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNP
 from dialogue.replies.context import Context
 from dialogue.replies.meaning import leaves_them_out, mourns_the_wrong_person, splices, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
-from dialogue.replies.vocabulary import LISTENER_WORDS, WORDS_BY_POLARITY, allowed_words
+from dialogue.replies.vocabulary import LISTENER_WORDS, MILD_WORDS, WORDS_BY_POLARITY, allowed_words
 from dialogue.words import inflections, plain, stem, words
 
 MIN_WORDS, MAX_WORDS = 4, 24
@@ -64,7 +64,6 @@ _CONDITIONS = word_set("""
 """)
 _HEDGES = word_set("might maybe may could if whether possibly suspect suspects wonder think thinks thought")
 _CELEBRATION = word_set("wonderful exciting lovely joy achievement news nice satisfying enjoy great")
-_MILD = word_set("frustrating disappointing discouraging tiring annoying")
 _VIOLENCE = re.compile(
     r"\b((beat|hit|kick|punch|slap|chok|strangl|stab|shot|shoot|burn|whipp)\w* (you|me|us)|beat(en|ings?)"
     r"|rap(e|ed|ing)|molest\w+|abus\w+|assault\w*|tortur\w+)\b"
@@ -130,10 +129,10 @@ def _tone(sentence: str, context: Context) -> Iterator[str]:
             denied = NEGATORS.intersection(found[max(0, at - 3) : at]) and found[:2] != ["no", "wonder"]
             if word in cheerful and not denied and found[at : at + 2] != ["great", "deal"]:
                 yield f"against the polarity: {word}"
-        if grave and (mild := _MILD.intersection(found) - said):
+        if grave and (mild := MILD_WORDS.intersection(found) - said):
             yield f"too light for a death: {min(mild)}"
         # To suppose that a blow hurt is to doubt it.
-        if _VIOLENCE.search(plain(sentence)) and (mild := (_MILD | {"hurt", "hurts"}).intersection(found) - said):
+        if _VIOLENCE.search(plain(sentence)) and (mild := (MILD_WORDS | {"hurt", "hurts"}).intersection(found) - said):
             yield f"too light for violence: {min(mild)}"
     else:
         gloomy = (UNPLEASANT_FEELINGS | WORDS_BY_POLARITY["negative"]) - LISTENER_WORDS

@@ -39,6 +39,8 @@ FIRST_PERSON = word_set("me my mine myself we us our ours ourselves i'm i've i'd
 GARBLING_WORDS = word_set("and but would")
 # Common in questions and in reflections, but each claims something about their news.
 ONLY_IF_SAID = word_set("again still mind lately recently today new week")
+# A small model cannot tell a nuisance from a trauma, so it may not be the first to call something a nuisance.
+MILD_WORDS = word_set("frustrating disappointing discouraging tiring annoying")
 
 
 def allowed_words(context: Context) -> set[str]:
@@ -62,7 +64,9 @@ def allowed_words(context: Context) -> set[str]:
 
 def speakable_words(context: Context) -> set[str]:
     """The allowed words that the speaker is offered."""
-    return allowed_words(context) - GARBLING_WORDS - (ONLY_IF_SAID - set(words(context.said)))
+    said = set(words(context.said))
+    belittling = {word for word in MILD_WORDS if not inflections(word) & said}
+    return allowed_words(context) - GARBLING_WORDS - (ONLY_IF_SAID - said) - belittling
 
 
 @dataclass

@@ -2,7 +2,7 @@ import pytest
 
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
-from dialogue.replies.vocabulary import allowed_words
+from dialogue.replies.vocabulary import allowed_words, speakable_words
 from dialogue.words import Span
 
 
@@ -99,3 +99,8 @@ def test_a_ramble_is_cut_to_the_words_around_its_focus():
     assert (near.focus, near.question, len(near.said.split())) == ("my wife left", "", 32)
     assert {"wife", "leaving"} <= allowed_words(near)
     assert "my" not in allowed_words(near)
+
+
+def test_the_speaker_is_not_the_first_to_call_something_a_nuisance():
+    assert "frustrating" not in speakable_words(context("the roof fell in on us"))
+    assert "frustrating" in speakable_words(context("I'm frustrated with the roof"))

@@ -76,6 +76,13 @@ def test_doubtful_polarity_gets_a_neutral_lead_in_alone(policy, protocol):
     assert not empathy.reflect
 
 
+def test_gladness_needs_more_certainty_than_sympathy(policy, protocol):
+    sorry = answer(policy, LONG, seen("negative", negative=0.88, positive=0.11)).empathy
+    glad = answer(policy, LONG, seen("positive", negative=0.11, positive=0.88)).empathy
+    assert (sorry.lead_in, sorry.reflect) == (protocol.lead_ins.negative[0], True)
+    assert (glad.lead_in, glad.reflect) == (protocol.lead_ins.mixed[0], False)
+
+
 @pytest.mark.parametrize("loss", ["after my mom died", "since we lost our son", "and dad passed in May"])
 def test_good_news_beside_a_loss_gets_a_mixed_lead_in(policy, protocol, loss):
     assert answer(policy, f"I graduated {loss}", seen("positive")).empathy.lead_in in protocol.lead_ins.mixed
