@@ -107,9 +107,9 @@ def test_a_glad_reply_may_not_name_the_hardship(models, sentence, rejected):
 @pytest.mark.parametrize(
     ("said", "sentence", "doubted"),
     [
-        ("I broke my write arm", "Breaking your write arm sounds painful.", "write"),
-        ("I broke my write arm", "Breaking your arm sounds painful.", None),
-        ("I broke my right arm", "Breaking your right arm sounds painful.", None),
+        ("I fell off a ladder and broke my write arm", "Breaking your write arm sounds painful.", "write"),
+        ("I fell off a ladder and broke my write arm", "Breaking your arm sounds painful.", None),
+        ("I fell off a ladder and broke my right arm", "Breaking your right arm sounds painful.", None),
     ],
 )
 def test_a_word_that_makes_no_sense_in_its_place_is_not_said_back(models, said, sentence, doubted):
