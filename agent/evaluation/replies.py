@@ -36,7 +36,7 @@ from perception.opportunity.calibration import likelier_polarity
 
 Row = dict[str, Any]
 SYSTEMS: dict[str, SpeakerKind] = {"S0": "base", "S0+Emotion": "base", "Plain S1": "plain", "Focused S1": "focused"}
-SCORER_SCHEDULE = Schedule(epochs=1, learning_rate=1.5e-3, batch_size=16)
+SCORER_SCHEDULE = Schedule(epochs=1, learning_rate=5e-4, batch_size=16)
 MEANS = ("coverage", "coverage_spoken", "coverage_own", *epitome.FILES, "rejected")
 
 
@@ -68,9 +68,8 @@ def evaluate_replies(models: Models, split: str, data: Path | None, limit: int, 
     scorers = {}
     for name, examples in ratings.items():
         train, unseen = ([item for item in examples if held_out(item.texts[0]) == side] for side in (False, True))
-        scorer = cached_classifier(
-            models, name, models.settings.models.empathy_scorer, epitome.LEVELS, train, SCORER_SCHEDULE
-        )
+        base = models.settings.models.empathy_scorer
+        scorer = cached_classifier(models, name, base, epitome.LEVELS, epitome.balanced(train), SCORER_SCHEDULE)
         pairs = [epitome.as_pair(row["text"], f"{LEAD_INS[row['polarity']]} {row['sentence']}") for row in rows]
         for row, level in zip(rows, scorer.predict(pairs), strict=True):
             row[name] = level

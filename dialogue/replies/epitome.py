@@ -1,6 +1,7 @@
 """Reads EPITOME (Sharma et al., 2020): replies to people in distress, rated 0, 1 or 2."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 
 from dialogue.classifier import Labelled
@@ -23,3 +24,10 @@ def read_epitome(path: Path) -> list[Labelled]:
             ]
         except (KeyError, ValueError, TypeError, csv.Error) as error:
             raise ValueError(f"{path} lacks EPITOME's seeker_post, response_post and a level of 0, 1 or 2") from error
+
+
+def balanced(examples: Sequence[Labelled]) -> list[Labelled]:
+    """Ratings above 0 are repeated where they are rare, or a short training learns to answer 0 to everything."""
+    above = [item for item in examples if item.label]
+    repeats = (len(examples) - len(above)) // max(2 * len(above), 1)
+    return [*examples, *above * repeats]

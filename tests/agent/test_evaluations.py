@@ -10,6 +10,8 @@ from agent.evaluation.intervals import mean_with_interval
 from agent.evaluation.situations import choose_situations
 from dialogue.causes import baselines
 from dialogue.causes.emocause import recall
+from dialogue.classifier import Labelled
+from dialogue.replies import epitome
 from dialogue.replies.epitome import FILES
 from dialogue.replies.metrics import coverage, distinct_2
 from tests.support import read_lines
@@ -96,3 +98,11 @@ def test_valid_is_reported_on_the_half_that_chose_no_weights(data):
     assert about["half"] == "report"
     assert min(len(reported), len(tuned)) > 1700
     assert not {item.text for item in reported} & {item.text for item in tuned}
+
+
+def test_rare_ratings_are_repeated_for_training_and_common_ones_are_not():
+    def rated(zeros, twos):
+        return [Labelled((str(at),), 0 if at < zeros else 2) for at in range(zeros + twos)]
+
+    assert [item.label for item in epitome.balanced(rated(12, 2))].count(2) == 8
+    assert epitome.balanced(rated(6, 5)) == rated(6, 5)
