@@ -10,7 +10,7 @@ import numpy as np
 from lemminflect import getAllLemmas
 from safetensors import SafetensorError, safe_open
 
-from dialogue.lexicon import FILLERS, STOP_WORDS
+from dialogue.lexicon import FILLERS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS
 from dialogue.words import spoken_words, words
 
 FORMAT_VERSION = 1
@@ -18,7 +18,9 @@ BUCKETS = 2**17
 # Many a finished sentence could have gone on, so the model's doubt counts only above the first of these.
 DOUBT_BEGINS, DOUBT_IS_FULL = 0.78, 0.93
 UNPUNCTUATED = 0.25
-_TRAILS_OFF = re.compile(r"(\.\.\.|…|[,;:—-])$")
+# A recogniser writes a filler, or a word that was broken off, as a stray small letter.
+_TRAILS_OFF = re.compile(r"(\.\.\.|…|[,;:—-]| [b-z]\.?)$")
+_FEELINGS = PLEASANT_FEELINGS | UNPLEASANT_FEELINGS
 
 
 def features(said: Sequence[str]) -> list[int]:
@@ -64,6 +66,9 @@ class EndingJudge:
             return 0.0
         if words(text)[-1] in FILLERS or _TRAILS_OFF.search(text):
             return 1.0
+        # On the phone "I was shocked" mostly goes on. In an interview it is the answer, and silence after it is cold.
+        if words(text)[-1] in _FEELINGS and text.endswith((".", "!")):
+            return 0.0
         return max(self.from_words(spoken_words(text)), 0.0 if text.endswith((".", "!", "?")) else UNPUNCTUATED)
 
 

@@ -22,6 +22,13 @@ def test_trailing_off_gets_patience_whatever_the_punctuation(judge, text):
     assert judge.unfinished(text) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("text", "unfinished"), [("I am shocked.", False), ("It was plan B.", False), ("We drove to the s.", True)]
+)
+def test_a_feeling_ends_a_sentence_and_a_stray_letter_does_not(judge, text, unfinished):
+    assert (judge.unfinished(text) > 0.5) == unfinished
+
+
 def test_a_listeners_backchannel_ends_no_turn():
     lines = [("A", "We had a, uh, big dog.", "sd"), ("B", "Uh-huh.", "b"), ("A", "It died.", "sd"), ("B", "Why?", "qw")]
     pauses = [(pause.kind, pause.said[-1]) for pause in find_pauses(lines, random.Random(0))]
