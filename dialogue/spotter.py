@@ -31,11 +31,8 @@ class Spotter:
     @torch.inference_mode()
     def probability(self, question: str | None, text: str) -> float:
         """The highest over windows, so that no part of a long answer goes unread."""
-        words = spoken_words(text)
-        if not words:
-            return 0.0
-        parts = windows(len(words), WINDOW_WORDS, OVERLAP_WORDS)
-        return max(float(self.logits([question], [words[part]]).sigmoid()) for part in parts)
+        parts = [words for words in word_windows(text) if words]
+        return max((float(self.logits([question], [words]).sigmoid()) for words in parts), default=0.0)
 
     def tune(self, examples: Sequence[Example], top_layers: int, schedule: Schedule, out: Path) -> None:
         self.tagger.adapt(top_layers, schedule.seed)
@@ -51,6 +48,11 @@ class Spotter:
         worded = [item for item in examples if spoken_words(item[1])]
         fit(self.tagger, worded, length, loss_of, schedule, out.with_suffix(".checkpoint"))
         save_adapter(self.tagger, out)
+
+
+def word_windows(text: str) -> list[list[str]]:
+    words = spoken_words(text)
+    return [words[part] for part in windows(len(words), WINDOW_WORDS, OVERLAP_WORDS)]
 
 
 def any_window(text: str, rng: random.Random) -> str:

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from dialogue.examples import RiskExample
 from dialogue.risk.rules import broken_rule
-from dialogue.spotter import OVERLAP_WORDS, WINDOW_WORDS, Spotter
-from dialogue.tagger import windows
-from dialogue.words import spoken_words
+from dialogue.spotter import Spotter, word_windows
 
 REMEMBERED_WINDOWS = 64
 
@@ -38,8 +36,7 @@ class RiskReader:
 
 
 def _windows_of(text: str) -> list[str]:
-    words = spoken_words(text)
-    return [" ".join(words[part]) for part in windows(len(words), WINDOW_WORDS, OVERLAP_WORDS)]
+    return [" ".join(words) for words in word_windows(text)]
 
 
 def check_risk(classifier: Spotter | RiskReader, question: str | None, text: str, threshold: float) -> Risk:
