@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test install fetch lint bench
+.PHONY: run test install fetch lint bench soak
 
 run: fetch
 	$(BIN)/harken serve $(ARGS)
@@ -18,6 +18,9 @@ fetch: $(INSTALLED)
 bench: fetch
 	$(BIN)/python benchmarks/reply_gap.py $(ARGS)
 
+soak: fetch
+	$(BIN)/python benchmarks/soak.py $(ARGS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,8 +31,4 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Harken needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
-# MediaPipe brings an OpenCV that needs libGL. Both builds install the same folder, so only one may stay.
-	$(BIN)/python -c 'import cv2' 2>/dev/null || { \
-		$(BIN)/python -m pip uninstall --yes opencv-contrib-python opencv-contrib-python-headless && \
-		$(BIN)/python -m pip install --constraint constraints.txt opencv-contrib-python-headless; }
 	touch $@

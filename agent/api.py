@@ -1,12 +1,14 @@
 """The public API. Imports wait until a job needs them, so that `harken --help` is quick."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.settings import load_settings
+from agent.study.plan import Study
 
 if TYPE_CHECKING:
     from agent.models import Models
@@ -82,6 +84,86 @@ class Harken:
 
         run_server(self._models, host, port, Path(out), on_ready)
 
+    def doctor(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8765,
+        out: StrPath = "interviews",
+        *,
+        on_result: Callable[[dict[str, str]], None] | None = None,
+    ) -> list[dict[str, str]]:
+        """Check that `serve` would work with these arguments. Each result has a `check`, `status` and `detail`."""
+        from agent.doctor import Doctor
+
+        results = []
+        for result in Doctor(self._settings, lambda: self._models, host, port, Path(out)).examine():
+            results.append(result)
+            if on_result:
+                on_result(result)
+        return results
+
+    def certificate(self, names: Sequence[str], out: StrPath = "harken.pem") -> str:
+        """Write a self-signed certificate for these addresses, with its key, and return its SHA-256 fingerprint."""
+        from agent.live.certificate import write_certificate
+
+        return write_certificate([names] if isinstance(names, str) else names, Path(out))
+
+    def create_study(
+        self,
+        folder: StrPath,
+        participants: int,
+        conditions: Sequence[str] = ("focused",),
+        block_size: int | None = None,
+    ) -> None:
+        """Store one-time links, each with its condition, in the folder that `serve` will log to."""
+        Study.create(Path(folder), participants, conditions, block_size)
+
+    def extend_study(self, folder: StrPath, participants: int) -> None:
+        """Add whole blocks of links."""
+        Study(Path(folder)).extend(participants)
+
+    def study_links(self, folder: StrPath, address: str | None = None) -> list[dict[str, str]]:
+        """Each `participant`, their `link` and its `status`. Conditions are left out, so that recruiters stay blind."""
+        study, address = Study(Path(folder)), address or self._settings.server.public_url or "http://127.0.0.1:8765"
+        if not address.startswith(("http://", "https://")):
+            raise ValueError(f"--address {address} must begin with https://")
+        return [
+            {
+                "participant": link.participant,
+                "link": f"{address.rstrip('/')}/#link={link.token}",
+                "status": study.status(link.participant),
+            }
+            for link in study.plan.links
+        ]
+
+    def lock_study(self, folder: StrPath) -> None:
+        """From now on the study runs only with the present protocol, settings and models."""
+        from agent.study.lock import lock_study
+
+        lock_study(Study(Path(folder)), self._models)
+
+    def withdraw(self, folder: StrPath, code: str) -> dict[str, Any]:
+        """Delete the interview with this withdrawal code or id. `left` lists copies that could not be cleared."""
+        from agent.study.erasure import erase, find_by_code, find_by_name
+
+        if not (found := find_by_name(Path(folder), code) or find_by_code(Path(folder), code)):
+            raise ValueError(f"no interview in {folder} has that code or id; check both")
+        return asdict(erase(found))
+
+    def expire(self, folder: StrPath) -> list[dict[str, Any]]:
+        """Delete the interviews that are past their retention, as a running server does by itself."""
+        from agent.study.erasure import expire
+
+        if not Path(folder).is_dir():
+            raise ValueError(f"{folder} is not a folder; give the --out folder of `harken serve`")
+        return [asdict(erasure) for erasure in expire(Path(folder), self._settings.study.retention_days)]
+
+    def correct(self, interview: StrPath, turn: int, label: str) -> None:
+        """Journal the label that a turn of a live interview should have had."""
+        from agent.records.corrections import correct
+
+        correct(Path(interview), turn, label)
+
     def replay(
         self,
         paths: StrPath | Sequence[StrPath],
@@ -94,8 +176,6 @@ class Harken:
         on_outcome: Callable[[dict[str, Any]], None] | None = None,
     ) -> list[dict[str, Any]]:
         """Replay recordings into `out/<id>/`. One that fails is an outcome with an `error`, and the rest go on."""
-        from dataclasses import asdict
-
         from tqdm import tqdm
 
         from perception.recordings.sources import find_sources, with_transcript
@@ -125,7 +205,7 @@ class Harken:
     def export(
         self, run: StrPath, out: StrPath | None = None, *, format: str = "csv", compare: StrPath | None = None
     ) -> list[Path]:
-        """Write `csv`, `transcript`, `elan`, `praat` or `ab` files into the folder `out`, and return their paths."""
+        """Write `csv`, `participants`, `transcript`, `elan`, `praat` or `ab` files into `out`; return their paths."""
         from agent.records.export import export
 
         folder = Path(out or Path(run) / "exports")

@@ -1,5 +1,6 @@
 """The `harken` command. Results go to standard output, progress and errors to standard error."""
 
+import errno
 import logging
 import os
 import sys
@@ -25,9 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # As when the output goes to `head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except ImportError as error:
+        print(f"harken: a library does not load ({error}); run `harken doctor`", file=sys.stderr)
     except ValueError as error:
         print(f"harken: {error}", file=sys.stderr)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}; check the path" if error.filename else error
+        if error.errno == errno.ENOSPC:
+            cause = "the disk is full; make room and run the command again"
         print(f"harken: {cause}", file=sys.stderr)
     return 1

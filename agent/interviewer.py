@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +13,9 @@ from agent.models import Models
 from agent.records.log import InterviewLog
 from agent.records.turn_record import (
     CauseRecord,
+    Label,
     Modalities,
+    OperatorRecord,
     OpportunityRecord,
     Rejection,
     Reply,
@@ -20,14 +23,18 @@ from agent.records.turn_record import (
     TurnRecord,
 )
 from agent.settings import Settings
+from dialogue.arms import Condition
+from dialogue.conditions import SPEAKERS, Arm
 from dialogue.empathy import LOSS_PROBABILITY, EmpathyOptions, Opportunity, tells_of_hardship
 from dialogue.policy import Move, Policy, PolicyOptions
 from dialogue.protocol import Protocol
 from dialogue.replies.composer import Reflection
 from dialogue.risk.check import Risk, RiskReader, check_risk
+from dialogue.risk.rules import broken_rule
 from dialogue.threshold import Adaptation, AdaptiveThreshold
+from perception.opportunity import LABELS
 from perception.opportunity.calibration import likelier_polarity
-from perception.opportunity.detector import Trace
+from perception.opportunity.detector import Trace, Verdict
 from perception.opportunity.signals import Signals
 
 HESITATION_S = 4.0
@@ -41,6 +48,7 @@ class Turn:
     end_s: float | None = None
     signals: Sequence[Signals] = ()
     whole: bool = True  # False if some of its speech could not be transcribed.
+    typed: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,30 @@ class Instance:
     trace: Trace = field(default_factory=Trace)
     number: int = 1
     cleared: bool = True  # Whether all its words passed the risk check, and so may reach the speaker.
+
+
+@dataclass(frozen=True)
+class Detection:
+    trace: Trace
+    verdict: Verdict
+    opportunity: Opportunity
+
+
+@dataclass
+class Findings:
+    """What the models made of a turn. None is a model that failed."""
+
+    risk: Risk | None = None
+    detection: Detection | None = None
+    timings_ms: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An operator's, in place of the detector's. `text` is a reply in their own words."""
+
+    label: Label
+    text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +101,7 @@ def interview_facts(mode: str, settings: Settings, protocol: Protocol, models: M
         "seed": settings.seed,
         "consent": None,
         "models": models.provenance,
-        "settings": settings.model_dump(mode="json"),
+        "settings": settings.without_secrets(),
         "protocol": protocol.model_dump(mode="json"),
     }
 
@@ -77,9 +109,18 @@ def interview_facts(mode: str, settings: Settings, protocol: Protocol, models: M
 class Interviewer:
     """With a log, a model that fails degrades the turn and the fault is journalled. Without one, it raises."""
 
-    def __init__(self, models: Models, settings: Settings, protocol: Protocol, log: InterviewLog | None) -> None:
+    def __init__(
+        self,
+        models: Models,
+        settings: Settings,
+        protocol: Protocol,
+        log: InterviewLog | None,
+        condition: Condition | None = None,
+    ) -> None:
         self._models = models
-        self._settings = settings
+        self._settings = settings.with_speaker(SPEAKERS[condition]) if condition in SPEAKERS else settings
+        self._arm = Arm(condition, protocol.lead_ins, settings.seed)
+        self._ignores_feeling = condition == "none" and not settings.study.equal_follow_ups
         self._log = log
         rules = settings.interview
         empathy = EmpathyOptions(rules.max_empathy_in_a_row, settings.reply.polarity_certainty)
@@ -105,28 +146,55 @@ class Interviewer:
         self._threshold.empathised()
 
     def decide(self, turn: Turn, always_empathise: bool = False) -> Decision:
+        findings = Findings()
+        with self._stage("risk", self.turns + 1, findings.timings_ms):
+            findings.risk = self.check_risk(turn)
+        with self._stage("detect", self.turns + 1, findings.timings_ms):
+            findings.detection = self.detect(turn)
+        return self.conclude(turn, findings, always_empathise=always_empathise)
+
+    def check_risk(self, turn: Turn) -> Risk:
+        """Like `detect`, it changes nothing, so a live interview can give up on it."""
+        return check_risk(self._risk, self.policy.question, self._with_run_up(turn), self._settings.risk.threshold)
+
+    def risk_by_rule(self, turn: Turn) -> Risk | None:
+        """What can be known with no model."""
+        rule = broken_rule(self.policy.question, self._with_run_up(turn))
+        return Risk(True, None, rule) if rule else None
+
+    def detect(self, turn: Turn) -> Detection:
+        detector, instance = self._models.detector, self._instance_with(turn)
+        trace = reduce(detector.advance, turn.signals, instance.trace)
+        verdict = detector.judge(instance.question, instance.text, trace)
+        threshold = self._threshold.value(self._models.threshold, likelier_polarity(verdict.probabilities))
+        probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
+        label = verdict.label(threshold, self._settings.detector.polarity_certainty)
+        shadowed = label == "positive" and tells_of_hardship(instance.text, detector.judge_phrases)
+        loss = label != "negative" and self._models.loss.probability(None, instance.text) >= LOSS_PROBABILITY
+        return Detection(trace, verdict, Opportunity(label, probabilities, threshold, shadowed, loss))
+
+    def conclude(
+        self,
+        turn: Turn,
+        findings: Findings,
+        choice: Choice | None = None,
+        pressed: str | None = None,
+        always_empathise: bool = False,
+    ) -> Decision:
+        """`pressed` is a button that the participant used during the turn: `skip` or `repeat`."""
         self.turns += 1
-        question, timings = self.policy.question, dict[str, int]()
-        risk: Risk | None = None
-        with self._stage("risk", timings):
-            risk = check_risk(self._risk, question, self._with_run_up(turn), self._settings.risk.threshold)
-
+        question, risk, detection = self.policy.question, findings.risk, findings.detection
+        cleared = self.instance.cleared and risk is not None and not risk.present
+        self.instance = replace(self._instance_with(turn), cleared=cleared)
         opportunity, modalities = None, {"text": bool(turn.text.strip()), "audio": False, "face": False}
-        text = f"{self.instance.text} {turn.text}".strip()
-        self.instance = replace(
-            self.instance,
-            question=self.instance.question if self.instance.text else question,
-            text=text,
-            cleared=self.instance.cleared and risk is not None and not risk.present,
-        )
-        with self._stage("detect", timings):
-            opportunity, modalities = self._detect(turn)
-
-        move = self.policy.answer(turn.text, text, opportunity, risk.describe() if risk and risk.present else None)
-        if not turn.whole and turn.text and move.action != "crisis":
-            move = self.policy.not_understood("part of the answer could not be transcribed")
+        if detection:
+            self.instance = replace(self.instance, trace=detection.trace)
+            self._threshold.observe(detection.verdict.probabilities)
+            opportunity, modalities = detection.opportunity, detection.verdict.modalities
+        move = self._move(turn, risk, opportunity, choice, pressed)
         if always_empathise and opportunity and move.action != "crisis" and modalities["text"]:
-            move = self.policy.insist(move, text, opportunity)
+            move = self.policy.insist(move, self.instance.text, opportunity)
+        move = self._arm.apply(move)
         record = TurnRecord(
             interview=self._log.folder.name if self._log else None,
             turn=self.turns,
@@ -135,13 +203,15 @@ class Interviewer:
             end_s=None if turn.end_s is None else round(turn.end_s, 3),
             question=question,
             text=turn.text,
+            typed=turn.typed,
             modalities=Modalities(**modalities),
             opportunity=OpportunityRecord.model_validate(opportunity, from_attributes=True) if opportunity else None,
             risk=RiskRecord(**risk._asdict()) if risk else None,
             action=move.action,
             reason=move.reason,
-            reply=_fixed_reply(move),
-            timings_ms=timings,
+            reply=_fixed_reply(move, choice),
+            operator=OperatorRecord(choice=choice.label) if choice else None,
+            timings_ms=findings.timings_ms,
         )
         if self._log:
             self._log.event("decision", record=record.as_json())
@@ -154,7 +224,7 @@ class Interviewer:
         if empathy and empathy.reflect and instance.cleared:
             options = self._settings.reply.options()
             seed = self._settings.seed + zlib.crc32(instance.text.encode(errors="replace"))
-            with self._stage("generate", {}):
+            with self._stage("generate", decision.record.turn, {}):
                 reflection = self._models.composer.compose(
                     instance.question, instance.text, empathy.polarity, options, seed, self._reflections, cancelled
                 )
@@ -176,12 +246,12 @@ class Interviewer:
 
     def read_ahead(self, turn: Turn) -> None:
         """For part of a turn: do now what `decide` would otherwise have to do at its end."""
-        with self._stage("risk", {}):
+        with self._stage("risk", self.turns + 1, {}):
             self._risk.read_ahead(self.policy.question, self._with_run_up(turn))
 
     def is_safe(self, text: str) -> bool:
         """For part of a turn: whether it is known to hold no statement of risk."""
-        with self._stage("risk", {}):
+        with self._stage("risk", self.turns + 1, {}):
             return not check_risk(self._risk, self.policy.question, text, self._settings.risk.threshold).present
         return False
 
@@ -193,33 +263,42 @@ class Interviewer:
         hesitated = (turn.start_s or 0) - (previous.end_s or 0) < HESITATION_S
         return " ".join([*previous.text.split()[-RUN_UP_WORDS:], turn.text]) if hesitated else turn.text
 
-    def _detect(self, turn: Turn) -> tuple[Opportunity, dict[str, bool]]:
-        detector = self._models.detector
-        for signals in turn.signals:
-            self.instance = replace(self.instance, trace=detector.advance(self.instance.trace, signals))
-        verdict = detector.judge(self.instance.question, self.instance.text, self.instance.trace)
-        threshold = self._threshold.value(self._models.threshold, likelier_polarity(verdict.probabilities))
-        self._threshold.observe(verdict.probabilities)
-        probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
-        label = verdict.label(threshold, self._settings.detector.polarity_certainty)
-        shadowed = label == "positive" and tells_of_hardship(self.instance.text, detector.judge_phrases)
-        loss = label != "negative" and self._models.loss.probability(None, self.instance.text) >= LOSS_PROBABILITY
-        return Opportunity(label, probabilities, threshold, shadowed, loss), verdict.modalities
+    def _instance_with(self, turn: Turn) -> Instance:
+        question = self.instance.question if self.instance.text else self.policy.question
+        return replace(self.instance, question=question, text=f"{self.instance.text} {turn.text}".strip())
+
+    def _move(
+        self, turn: Turn, risk: Risk | None, opportunity: Opportunity | None, choice: Choice | None, pressed: str | None
+    ) -> Move:
+        danger = risk.describe() if risk and risk.present else None
+        if not danger and not self.policy.on_hold and (move := self.policy.obey(pressed)):
+            return move
+        if choice:
+            certain = {label: float(label == choice.label) for label in LABELS}
+            opportunity = replace(opportunity or Opportunity("none", certain, 0), label=choice.label, chosen=True)
+        if opportunity and self._ignores_feeling:
+            opportunity = replace(opportunity, label="none")
+        move = self.policy.answer(turn.text, self.instance.text, opportunity, danger)
+        if choice and choice.text and move.empathy:
+            return replace(move, empathy=replace(move.empathy, lead_in=choice.text, reflect=False))
+        if not turn.whole and turn.text and move.action != "crisis" and not choice:
+            return self.policy.not_understood("part of the answer could not be transcribed")
+        return move
 
     @contextmanager
-    def _stage(self, name: str, timings_ms: dict[str, int]) -> Iterator[None]:
+    def _stage(self, name: str, turn: int, timings_ms: dict[str, int]) -> Iterator[None]:
         began = perf_counter()
         try:
             yield
         except Exception as error:
             if self._log is None:
                 raise
-            self.faults.append(f"{name} failed on turn {self.turns}: {error}")
-            self._log.event("fault", stage=name, turn=self.turns, error=repr(error))
+            self.faults.append(f"{name} failed on turn {turn}: {error}")
+            self._log.event("fault", stage=name, turn=turn, error=repr(error))
         timings_ms[name] = round(1000 * (perf_counter() - began))
 
 
-def _fixed_reply(move: Move) -> Reply | None:
+def _fixed_reply(move: Move, choice: Choice | None) -> Reply | None:
     if move.empathy:
-        return Reply(text=move.empathy.lead_in, source="stock")
+        return Reply(text=move.empathy.lead_in, source="operator" if choice and choice.text else "stock")
     return Reply(text=" ".join(move.remarks), source="script") if move.action == "crisis" and move.remarks else None

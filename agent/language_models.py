@@ -6,7 +6,8 @@ from pathlib import Path
 
 from agent.cpu_kernels import release_memory
 from agent.hardware import Hardware
-from agent.model_store import ModelStore, sha256
+from agent.model_store import ModelStore
+from agent.seals import sha256
 from agent.weights import Pairing, read_config
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model

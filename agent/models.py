@@ -9,7 +9,9 @@ from transformers.utils import logging as transformers_logging
 
 from agent.hardware import Hardware
 from agent.language_models import load_language_model, load_speaker, prepare_int8
-from agent.model_store import ModelStore, sha256
+from agent.model_store import ModelStore
+from agent.opencv import provide_opencv
+from agent.seals import sha256
 from agent.settings import Settings
 from agent.weights import Pairing, base_name, pair
 from dialogue.causes.focus import FocusFinder
@@ -40,7 +42,8 @@ class Models:
         transformers_logging.disable_progress_bar()
 
     def fetch(self) -> None:
-        """Put on disk everything that the settings name."""
+        """Put on disk everything that the settings name, and mend what is damaged."""
+        self.store.read_everything_once()
         names = self.settings.models
         text_model = read_declaration(self.settings.weights_file("detector")).text_model
         for name in (names.face_embedder, text_model):
@@ -52,19 +55,37 @@ class Models:
             self.store.whisper(whisper)
         self.store.voice(names.voice)
         self.store.face_finder(names.face_finder)
+        if self.settings.face.enabled:
+            provide_opencv(self.store)
+
+    def digests(self) -> dict[str, str]:
+        """A hash of the contents of each model that a live interview uses."""
+        names, store = self.settings.models, self.store
+        bases = {name: self.pairing(name).base for name in ADAPTED}
+        bases["text_model"] = store.hub_model(read_declaration(self.settings.weights_file("detector")).text_model)
+        bases |= {name: store.hub_model(getattr(names, name)) for name in ("face_embedder", "whisper")}
+        files = {
+            name: sorted(file for file in folder.iterdir() if file.suffix in (".safetensors", ".bin"))
+            for name, folder in bases.items()
+        }
+        files |= {"voice": [store.voice(names.voice)], "face_finder": [store.face_finder(names.face_finder)]}
+        digests = {name: " ".join(map(sha256, found)) for name, found in files.items()}
+        return digests | {f"{name}_weights": digest for name, digest in self._weights_sha256().items()}
+
+    def _weights_sha256(self) -> dict[str, str]:
+        hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}
+        return hashes | {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
 
     def pairing(self, name: str) -> Pairing:
         return pair(self.settings, self.store, name)
 
     @cached_property
     def provenance(self) -> dict[str, object]:
-        hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}
-        hashes |= {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
         precision = str(self.hardware.dtype).removeprefix("torch.")
         return {
             "device": self.device,
             "precision": precision,
-            "weights_sha256": hashes,
+            "weights_sha256": self._weights_sha256(),
             "speaker": base_name(self.settings, "speaker"),
             "text_model": self.detector.declaration.text_model,
         }
@@ -138,12 +159,12 @@ class Models:
 
     @cached_property
     def faces(self) -> "FaceReader":
+        provide_opencv(self.store)
         try:
             from perception.face.reader import FaceReader
         except ImportError as error:
             raise ValueError(
-                f"OpenCV cannot be loaded ({error}); replace opencv-contrib-python with "
-                "opencv-contrib-python-headless, or set face.enabled=false"
+                f"faces cannot be read ({error}); run `harken doctor`, or set face.enabled=false"
             ) from error
         names = self.settings.models
         finder, embedder = self.store.face_finder(names.face_finder), self.store.hub_model(names.face_embedder)

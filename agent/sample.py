@@ -55,7 +55,7 @@ def write_interview(models: "Models", folder: Path, lines: Sequence[Sequence[str
 
 
 def spoken(voice: Voice, text: str) -> Floats:
-    return np.asarray(resample_poly(voice.speak(text), SAMPLE_RATE, voice.sample_rate), np.float32)
+    return np.asarray(resample_poly(voice.speak(text).samples, SAMPLE_RATE, voice.sample_rate), np.float32)
 
 
 def write_wav(path: Path, samples: Floats) -> None:

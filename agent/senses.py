@@ -48,6 +48,7 @@ class Senses:
 
     def __init__(self) -> None:
         self._mfcc = MfccStream(MFCC_CONFIG)
+        self._mfcc_failed = False
         self._audio = _Tape(SAMPLE_RATE, ())
         self._frames = _Tape(FRAMES_PER_S, (MFCC_WIDTH,))
         self._faces: deque[tuple[float, Floats]] = deque(maxlen=30 * MEMORY_S)
@@ -57,8 +58,12 @@ class Senses:
         return self._audio.length / SAMPLE_RATE
 
     def push_audio(self, samples: Floats) -> None:
+        """If it raises, the sound is still kept, and its features are missing from then on."""
         self._audio.append(samples)
-        self._frames.append(self._mfcc.push(samples))
+        if not self._mfcc_failed:
+            self._mfcc_failed = True  # Frames after a gap would be out of step with the sound.
+            self._frames.append(self._mfcc.push(samples))
+            self._mfcc_failed = False
 
     def push_face(self, time_s: float, features: Floats) -> None:
         self._faces.append((time_s, features))

@@ -1,15 +1,16 @@
 """Settings: config/default.toml holds every default and its meaning; this holds the limits."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from agent.paths import CONFIG, SHIPPED_WEIGHTS
-from agent.user_files import read_toml, validate
+from agent.user_files import Mistake, naming_the_line, read_toml, validate
 from dialogue.protocol import Protocol
 from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable
@@ -20,6 +21,7 @@ Count = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1)]
 
 NO_WEIGHTS = "none"
+SHIPPED_PROTOCOL = CONFIG / "protocols/wellbeing.toml"
 
 
 class _Section(BaseModel):
@@ -122,8 +124,40 @@ class ReplySettings(CauseSettings):
         return ReplyOptions(**self.model_dump(exclude={"polarity_certainty", "lead_in", "deadline_s"}))
 
 
+class IceServer(_Section):
+    url: Annotated[str, Field(pattern=r"^(stun:[\w.-]+(:\d+)?|turns?:[\w.-]+(:\d+)?(\?transport=(udp|tcp))?)$")]
+    username: str | None = None
+    credential: str | None = None
+
+
 class ServerSettings(_Section):
     max_interviews: Annotated[int, Field(ge=1)]
+    resume_s: Seconds
+    pause_s: Seconds
+    model_deadline_s: Seconds
+    console_token: str
+    public_url: str
+    certificate: str
+    key: str
+    behind_proxy: bool
+    media_address: str
+    ice_servers: tuple[IceServer, ...]
+
+    @field_validator("console_token")
+    @classmethod
+    def _is_hard_to_guess(cls, token: str) -> str:
+        if token and not re.fullmatch(r"[!-~]{16,200}", token):
+            raise ValueError("use 16 to 200 letters, digits and signs, with no space")
+        return token
+
+
+class StudySettings(_Section):
+    require_console: bool
+    wizard: bool
+    wizard_wait_s: Seconds
+    equal_follow_ups: bool
+    equal_pause_s: Annotated[float, Field(ge=0, le=30)]
+    retention_days: Annotated[float, Field(ge=0, le=36500)]
 
 
 class ReplaySettings(_Section):
@@ -154,12 +188,18 @@ class Settings(_Section):
     causes: CauseSettings
     reply: ReplySettings
     server: ServerSettings
+    study: StudySettings
     replay: ReplaySettings
     _given: frozenset[str] = PrivateAttr(frozenset())
 
     def was_given(self, key: str) -> bool:
         """Whether the user set this dotted key, in a file or on the command line."""
         return key in self._given
+
+    def without_secrets(self) -> dict[str, Any]:
+        """For the log."""
+        hidden = {"server": {"console_token": True, "ice_servers": {"__all__": {"username", "credential"}}}}
+        return self.model_dump(mode="json", exclude=hidden)  # type: ignore[arg-type]
 
     def with_profile(self, name: str) -> "Settings":
         values = self.model_dump()
@@ -186,15 +226,22 @@ class Settings(_Section):
         return self.model_copy(update={"reply": reply})
 
     def load_protocol(self) -> Protocol:
-        path = Path(self.interview.protocol or CONFIG / "protocols/wellbeing.toml")
-        return validate(Protocol, read_toml(path), str(path))
+        """One that has no consent text or debrief of its own gets the shipped protocol's."""
+        path, shipped = Path(self.interview.protocol or SHIPPED_PROTOCOL), read_toml(SHIPPED_PROTOCOL)
+        with naming_the_line(path):
+            protocol = validate(Protocol, {key: shipped[key] for key in ("consent", "debrief")} | read_toml(path), "")
+            if broken := next(protocol.broken_branches(), None):
+                raise Mistake("", *broken)
+        return protocol
 
     def load_phrases(self) -> PhraseTable:
         path = Path(self.replay.phrases or CONFIG / "wizard_phrases.toml")
-        return validate(PhraseTable, read_toml(path), str(path))
+        with naming_the_line(path):
+            return validate(PhraseTable, read_toml(path), "")
 
 
-_PATH_KEYS = ("cache", "interview.protocol", "models.face_finder", "weights.", "replay.phrases")
+_PATH_KEYS: tuple[str, ...] = ("cache", "interview.protocol", "models.face_finder", "weights.", "replay.phrases")
+_PATH_KEYS += ("server.certificate", "server.key")
 
 
 def load_settings(config: Path | None = None, overrides: Mapping[str, object] | None = None) -> Settings:
@@ -204,7 +251,8 @@ def load_settings(config: Path | None = None, overrides: Mapping[str, object] | 
     if config:
         for key, value in from_file.items():
             _assign(values, key, _anchored(key, value, config.parent))
-        validate(Settings, values, str(config))
+        with naming_the_line(config):
+            validate(Settings, values, "")
     for key, value in (overrides or {}).items():
         _assign(values, key, _anchored(key, str(value) if isinstance(value, Path) else value, Path()))
     return _settings_from(values, frozenset([*from_file, *(overrides or {})]))

@@ -4,12 +4,15 @@ import difflib
 import json
 import sys
 import tomllib
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from agent.toml_lines import Place, line_of
 from perception.recordings.decoding import decode_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,11 +31,32 @@ def read_text(path: Path, max_bytes: int) -> str:
     return decode_text(data, str(path))
 
 
+class Mistake(ValueError):
+    """A wrong key or value, with its place in the data."""
+
+    def __init__(self, source: str, place: Place, problem: str) -> None:
+        super().__init__(f"{source}: {problem}")
+        self.place, self.problem = place, problem
+
+    def __reduce__(self) -> tuple[type[ValueError], tuple[str]]:
+        return ValueError, (str(self),)  # As it may cross from a worker process.
+
+
+@contextmanager
+def naming_the_line(path: Path) -> Iterator[None]:
+    """Adds to a `Mistake` its line in this TOML file."""
+    try:
+        yield
+    except Mistake as mistake:
+        line = line_of(read_text(path, MAX_TOML_BYTES), mistake.place)
+        raise ValueError(f"{path}{f', line {line}' if line else ''}: {mistake.problem}") from None
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_TOML_BYTES)
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         if "“" in text or "”" in text:
             remedy = 'use straight quotes (") around text'
         elif ":\\" in text:
@@ -71,10 +95,11 @@ def validate(model: type[Model], data: object, source: str) -> Model:
         else:
             message = error["msg"].removeprefix("Value error, ")
             problem = f"{key or 'it'} cannot be {error['input']!r:.60}: {message[0].lower()}{message[1:]}"
-        raise ValueError(f"{source}: {problem}") from None
+        raise Mistake(source, tuple(place), problem) from None
 
 
 def _keys_beside(model: Any, location: tuple[int | str, ...]) -> list[str]:
     for part in location[:-1]:
         model = get_args(model)[0] if isinstance(part, int) else model.model_fields[part].annotation
+        model = get_args(model)[0] if isinstance(model, UnionType) else model  # An optional table.
     return list(model.model_fields)

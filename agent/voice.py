@@ -2,17 +2,26 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
+from piper.patch_voice_with_alignment import add_alignment_output
 
 from perception.arrays import Floats
 
 SENTENCE_GAP_S = 0.2
 SILENCE, ONSET_S = 0.01, 0.02
 REPEATABLE = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.8)
+
+
+class Clip(NamedTuple):
+    samples: Floats
+    phonemes: tuple[tuple[float, str], ...] = ()  # Each with the second at which it starts.
 
 
 class Voice:
@@ -28,23 +37,34 @@ class Voice:
             print("Piper runs on the CPU; install onnxruntime-gpu to move it", file=sys.stderr)
         providers = ["CUDAExecutionProvider"] * on_gpu + ["CPUExecutionProvider"]
         config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_text(encoding="utf-8")))
-        self._piper = PiperVoice(onnxruntime.InferenceSession(str(model), options, providers), config)
-        self._kept: dict[str, Floats] = {}
+        network = onnx.load(str(model))
+        with suppress(ValueError):  # A voice that gives its timings already, or cannot.
+            add_alignment_output(network)
+        self._piper = PiperVoice(onnxruntime.InferenceSession(network.SerializeToString(), options, providers), config)
+        self._kept: dict[str, Clip] = {}
         self.sample_rate: int = config.sample_rate
 
-    def speak(self, text: str, keep: bool = False) -> Floats:
+    def speak(self, text: str, keep: bool = False) -> Clip:
         """`keep` is for fixed phrases only, never for a participant's words."""
         if text in self._kept:
             return self._kept[text]
         gap = np.zeros(int(SENTENCE_GAP_S * self.sample_rate), np.float32)
-        sentences = [chunk.audio_float_array for chunk in self._piper.synthesize(text, REPEATABLE)]
-        samples = np.concatenate([part for sentence in sentences for part in (sentence, gap)]).astype(np.float32)
+        parts: list[Floats] = []
+        starts: list[tuple[int, str]] = []
+        for sentence in self._piper.synthesize(text, REPEATABLE, include_alignments=True):
+            position = sum(map(len, parts))
+            for item in sentence.phoneme_alignments or ():
+                starts.append((position, item.phoneme))
+                position += int(item.num_samples)
+            parts += [sentence.audio_float_array, gap]
+        samples = np.concatenate(parts).astype(np.float32)
         sounding = int((np.abs(samples) > SILENCE).argmax())
-        samples = samples[max(0, sounding - int(ONSET_S * self.sample_rate)) :]  # Silence first is only delay.
+        cut = max(0, sounding - int(ONSET_S * self.sample_rate))  # Silence first is only delay.
+        clip = Clip(samples[cut:], tuple(((start - cut) / self.sample_rate, phoneme) for start, phoneme in starts))
         if keep:
-            self._kept[text] = samples
-        return samples
+            self._kept[text] = clip
+        return clip
 
-    def kept(self, text: str) -> Floats | None:
+    def kept(self, text: str) -> Clip | None:
         """Safe from any thread."""
         return self._kept.get(text)

@@ -29,12 +29,17 @@ class Opportunity:
     threshold: float
     shadowed: bool = False  # Good news, part of which reads as bad.
     hints_at_loss: bool = False  # The loss check's finding. Bad news is not checked, as it gets sympathy anyway.
+    chosen: bool = False  # The label is an operator's, whatever the probabilities.
 
     @property
     def polarity(self) -> str:
+        if self.chosen and self.label != "none":
+            return self.label
         return "positive" if self.probabilities["positive"] > self.probabilities["negative"] else "negative"
 
     def describe(self) -> str:
+        if self.chosen:
+            return f"the operator chose {self.label}"
         chance = self.probabilities[self.polarity]
         if self.label != "none":
             return f"{self.label} {chance:.2f} is above the threshold"
@@ -67,7 +72,8 @@ def choose_empathy(
     """No guard follows a lead-in, so it is reserved whenever a warmer one could be wrong."""
     polarity, chances = opportunity.polarity, opportunity.probabilities
     either = chances["negative"] + chances["positive"]
-    doubt, bearable = either - chances[polarity], either * (1 - options.polarity_certainty)
+    doubt = 0.0 if opportunity.chosen else either - chances[polarity]
+    bearable = either * (1 - options.polarity_certainty)
 
     def reserved(reflect: bool, caveat: str) -> Empathy:
         return Empathy(phrases.fresh(lead_ins.mixed) or phrases.any(lead_ins.neutral), polarity, reflect, caveat)

@@ -22,6 +22,25 @@ _INTENTS = {
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")
+_HEDGE = r"((well|oh|so|ok|okay|actually|honestly|i mean|i'd say|that's a|it's a) )*"
+# In order: the first that fits the start of the answer decides.
+_YES_OR_NO = (
+    (None, r"i (don't|do not|can't) (know|remember|recall|say|want)|(i'm |i am )?not sure|maybe|no idea|yes and no"),
+    (True, r"no doubt"),
+    (
+        False,
+        r"(yeah |yes )?(no(?! one)|nope|nah)|never|not (really|at all|yet|now|ever|lately|that i)"
+        r"|(definitely|absolutely|certainly|of course|probably|i guess|i'm afraid) not|i (don't|do not) think so"
+        r"|i('ve| have)? never|i (haven't|don't|didn't|wasn't|can't|(have|do|did|am|was) not)( really)?$|i'm not$",
+    ),
+    (
+        True,
+        r"yes|yeah|yep|yup|sure|definitely|absolutely|certainly|of course|sometimes|that's right"
+        r"|i (think|guess|suppose|believe) so|i'm afraid so|i (have|do|did|am|was|can)$",
+    ),
+)
+_ASKS = re.compile(r"\?|^(how|what|who|when|where|why|are|is|do|did|have|has|can|could|would|will)\b", re.IGNORECASE)
+CLAUSE_END = re.compile(r"[.;!?]")
 ECHO_WORDS = 3
 
 
@@ -32,6 +51,23 @@ def intent_of(text: str) -> str | None:
         if re.fullmatch(rf"{_POLITE}({pattern})( please| thanks| thank you)?", said):
             return intent
     return None
+
+
+def says_yes(text: str) -> bool | None:
+    """None unless the answer begins with a clear yes or no."""
+    if plain(text) in ("uh huh", "mm hm", "mm hmm", "mhm"):
+        return True
+    said = " ".join(spoken_words(CLAUSE_END.split(text.strip())[0]))
+    for start in (said, " ".join(spoken_words(text))):
+        for meaning, pattern in _YES_OR_NO:
+            if re.match(rf"{_HEDGE}({pattern})(?![\w'])", start):
+                return meaning
+    return None
+
+
+def is_question(line: str) -> bool:
+    """People in a hurry leave the question mark out."""
+    return any(_ASKS.search(sentence.strip()) for sentence in line.split("."))
 
 
 def is_backchannel(text: str, to_question: bool) -> bool:

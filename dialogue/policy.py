@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dialogue.empathy import Empathy, EmpathyOptions, Opportunity, choose_empathy, tells_of_death
-from dialogue.intents import intent_of
+from dialogue.intents import intent_of, is_question, says_yes
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import Protocol, Topic
 from dialogue.words import spoken_words
@@ -27,6 +27,7 @@ class Prompt:
 
     kind: Literal["main", "follow_up", "again", "closing"]
     lines: tuple[str, ...]
+    topic: int | None = None  # The index of a main question's.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Move:
     prompt: Prompt | None
     empathy: Empathy | None = None
     remarks: tuple[str, ...] = ()  # Fixed words before the prompt.
+    withheld: bool = False  # The remarks stand where empathy would have, in a study's arm without it.
 
 
 class Policy:
@@ -49,6 +51,10 @@ class Policy:
         self._silences = 0
         self._retries = 0
         self._recorded = False
+        self._said_yes: bool | None = None
+        self._clarified = False
+        self._operator_spoke = False
+        self.supervised = False  # Then only the operator ends a crisis hold.
         self.question: str | None = None
         self.on_hold = False
 
@@ -57,7 +63,8 @@ class Policy:
 
     def asked(self, prompt: Prompt) -> None:
         if prompt.kind == "main":
-            self._topic_index, self._follow_ups, self._retries = self._topic_index + 1, 0, 0
+            self._topic_index, self._follow_ups, self._retries = prompt.topic or 0, 0, 0
+            self._said_yes, self._clarified = None, False
         elif prompt.kind == "follow_up":
             self._follow_ups += 1
         if prompt.kind in ("main", "follow_up"):
@@ -70,23 +77,38 @@ class Policy:
         self._follow_ups = 0 if new_topic else self._follow_ups + 1
         self._recorded = True
 
+    def aside(self, line: str) -> None:
+        """The operator has said this. If it asks something, the next answer is read with it."""
+        self._operator_spoke = self.on_hold
+        if is_question(line):
+            self.question = line
+
     def empathised(self) -> None:
         self._empathy_run += 1
+
+    def has_a_choice(self, text: str) -> bool:
+        """Whether empathy could be the response to a turn that tells of no risk."""
+        return bool(spoken_words(text)) and not self.on_hold and not intent_of(text)
 
     def answer(self, text: str, instance_text: str, opportunity: Opportunity | None, risk: str | None) -> Move:
         """`risk` is the risk check's finding. `opportunity` is None when the detector failed."""
         self._silences = 0
-        if not risk and not spoken_words(text):
+        branching = self._topic is not None and self._topic.branches and self._said_yes is None and not self._recorded
+        # Only an answer to the question itself can choose the branch: a follow-up asks something else.
+        if branching and not risk and not self.on_hold and (not self._follow_ups or self._clarified):
+            self._said_yes = None if intent_of(text) else says_yes(text)
+        if not risk and not spoken_words(text) and not (branching and self._said_yes):
             return self.not_understood("no words were recognised")
         if risk or self.on_hold:
             return self._in_crisis(text, risk)
-        if move := self._obey(intent_of(text)):
+        if move := self.obey(intent_of(text)):
             return move
         if opportunity is None:
             return self._go_on("the detector failed", self._phrases.fresh(self._protocol.lead_ins.neutral))
         if opportunity.label != "none":
             # A death is never passed over for the sake of variety.
-            if self._empathy_run < self._options.empathy.max_in_a_row or tells_of_death(instance_text):
+            may_go_on = opportunity.chosen or self._empathy_run < self._options.empathy.max_in_a_row
+            if may_go_on or tells_of_death(instance_text):
                 return self.empathise(instance_text, opportunity)
             reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
             return self._go_on(reason, self._phrases.any(self._protocol.lead_ins.neutral))
@@ -95,6 +117,9 @@ class Policy:
         if opportunity.probabilities["none"] < UNSURE_OF_NONE or loss or still_on_it:
             # A brisk "Okay" would hurt here, or if the detector has missed something.
             return self._go_on(opportunity.describe(), self._phrases.any(self._protocol.lead_ins.neutral))
+        if branching and self._said_yes is None and not self._follow_ups:
+            self._clarified = True
+            return Move("follow_up", "neither a yes nor a no", Prompt("follow_up", (self._protocol.yes_or_no,)))
         follow_up = self._topic.follow_up if self._topic and self._may_ask else None
         if follow_up and len(spoken_words(instance_text)) < self._options.short_answer_words:
             self._empathy_run = 0
@@ -137,10 +162,21 @@ class Policy:
             return self._go_on(reason, None)
         return Move("repeat", reason, Prompt("again", (self._phrases.any(self._protocol.say_again),)))
 
-    def resume(self) -> Move:
+    def resume(self, reason: str = "the participant chose to go on") -> Move:
         """Leave the crisis hold, and with it the topic that led there."""
-        self.on_hold = False
-        return self._go_on("the participant chose to go on", self._protocol.crisis.resume)
+        self.on_hold = self._operator_spoke = False
+        return self._go_on(reason, self._protocol.crisis.resume)
+
+    def ask_to_resume(self) -> Move:
+        if not self.supervised:
+            return self.resume()
+        reason = "the participant asked to go on, which is the operator's to decide"
+        return Move("crisis", reason, None, remarks=(self._protocol.crisis.wait_for_operator,))
+
+    def take_up(self) -> Move:
+        """After a pause."""
+        self._silences = 0
+        return Move("repeat", "the pause is over", self._again())
 
     def end(self, reason: str) -> Move:
         closing = self._protocol.crisis.closing if self.on_hold else self._protocol.closing
@@ -152,15 +188,18 @@ class Policy:
             return Move("crisis", str(risk), None, remarks=self._protocol.crisis.script)
         intent = None if risk else intent_of(text)
         if intent == "continue":
-            return self.resume()
+            return self.ask_to_resume()
         if intent == "stop":
             return self.end("the participant asked to stop")
         if intent == "repeat":
             return Move("crisis", "the participant asked to hear it again", None, remarks=self._protocol.crisis.script)
+        if self._operator_spoke and self.supervised:
+            return Move("crisis", risk or "the operator is talking with the participant", None)
         remark = self._phrases.any(self._protocol.crisis.still_here)
         return Move("crisis", risk or "questioning is on hold", None, remarks=(remark,))
 
-    def _obey(self, intent: str | None) -> Move | None:
+    def obey(self, intent: str | None) -> Move | None:
+        """For a request that was spoken, or made with a button."""
         if intent == "repeat":
             return Move("repeat", "the participant asked to hear it again", self._again())
         if intent == "skip":
@@ -179,10 +218,11 @@ class Policy:
     def _next_topic(self) -> Prompt:
         if self._recorded:
             return Prompt("main", ())
-        if self._topic_index + 1 == len(self._protocol.topics):
+        index = self._protocol.index_after(self._topic_index, self._said_yes)
+        if index == len(self._protocol.topics):
             return Prompt("closing", self._protocol.closing)
-        topic = self._protocol.topics[self._topic_index + 1]
-        return Prompt("main", (topic.introduction, topic.question) if topic.introduction else (topic.question,))
+        topic = self._protocol.topics[index]
+        return Prompt("main", tuple(filter(None, (topic.introduction, topic.question))), index)
 
     @property
     def _topic(self) -> Topic | None:

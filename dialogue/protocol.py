@@ -1,11 +1,17 @@
 """What an interview protocol holds."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
+from urllib.parse import quote, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600, pattern=r"\w")]
 Phrases = Annotated[tuple[Phrase, ...], Field(min_length=1)]
+Paragraph = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+
+END = "end"  # As the target of a branch.
+BRANCHES = ("if_yes", "if_no", "next")
 
 
 class _Part(BaseModel):
@@ -17,6 +23,20 @@ class Topic(_Part):
     question: Phrase
     follow_up: Phrase | None = None
     introduction: Phrase | None = None
+    id: Phrase | None = None
+    if_yes: Phrase | None = None
+    if_no: Phrase | None = None
+    next: Phrase | None = None
+
+    @property
+    def branches(self) -> bool:
+        return bool(self.if_yes or self.if_no)
+
+    def target(self, said_yes: bool | None) -> str | None:
+        """None is the topic below. An answer that is neither yes nor no never takes the yes branch by name."""
+        if said_yes is None:
+            return self.next or self.if_no
+        return (self.if_yes if said_yes else self.if_no) or self.next
 
 
 class ByPolarity(_Part):
@@ -27,6 +47,7 @@ class ByPolarity(_Part):
 class LeadIns(ByPolarity):
     neutral: Phrases
     mixed: tuple[Phrase, ...] = ()
+    withheld: Phrases = ("Thank you.", "Thank you for your answer.", "All right, thank you.")
 
 
 class Resource(_Part):
@@ -40,6 +61,40 @@ class Crisis(_Part):
     resume: Phrase
     closing: Phrases
     resources: Annotated[tuple[Resource, ...], Field(min_length=1)]
+    wait_for_operator: Phrase = "The researcher can see that you'd like to go on. We'll continue when they're ready."
+
+
+class Consent(_Part):
+    """What is stored and who watches are keys of their own, so that no study can leave them out."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    version: Phrase
+    title: Phrase
+    information: Annotated[tuple[Paragraph, ...], Field(min_length=1)]
+    transcript: Paragraph
+    operator: Paragraph
+    agreement: Paragraph
+    camera: Paragraph | None = None
+    recording: Paragraph | None = None
+
+
+class Debrief(_Part):
+    text: Annotated[tuple[Paragraph, ...], Field(min_length=1)]
+    survey: Paragraph | None = None
+
+    @field_validator("survey")
+    @classmethod
+    def _is_a_web_address(cls, survey: str | None) -> str | None:
+        if survey and not survey.lower().startswith(("https://", "http://")):
+            raise ValueError("it must begin with https:// or http://")
+        return survey
+
+    def survey_for(self, participant: str) -> str | None:
+        if not self.survey or "{id}" in self.survey:
+            return self.survey and self.survey.replace("{id}", quote(participant))
+        parts = urlsplit(self.survey)
+        return parts._replace(query="&".join(filter(None, (parts.query, f"id={quote(participant)}")))).geturl()
 
 
 class Protocol(_Part):
@@ -55,3 +110,22 @@ class Protocol(_Part):
     invitations: ByPolarity
     crisis: Crisis
     topics: Annotated[tuple[Topic, ...], Field(min_length=1, max_length=500)]
+    yes_or_no: Phrase = "Just so I understand, is that a yes or a no?"
+    consent: Consent | None = None
+    debrief: Debrief | None = None
+
+    def index_after(self, index: int, said_yes: bool | None) -> int:
+        """The topic that follows topic `index`; past the last, the interview is over."""
+        target = self.topics[index].target(said_yes) if index >= 0 else None
+        return index + 1 if target is None else [*(topic.id for topic in self.topics), END].index(target)
+
+    def broken_branches(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """Each mistake's place, and what is wrong. Branches only go forward, so that every interview ends."""
+        ids = [topic.id for topic in self.topics]
+        for index, topic in enumerate(self.topics):
+            if topic.id and topic.id in (END, *ids[:index]):
+                yield ("topics", index, "id"), f"the id {topic.id!r} is taken; choose another"
+            later = [*filter(None, ids[index + 1 :]), END]
+            for key in BRANCHES:
+                if (target := getattr(topic, key)) and target not in later:
+                    yield ("topics", index, key), f"no later topic has the id {target!r}; use {', '.join(later)}"

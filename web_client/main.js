@@ -1,78 +1,105 @@
-// Joins the buttons, the devices and the call.
+// The participant's path: consent, the check, the interview, the debrief.
 
-import { Call } from "./call.js";
+import { ask } from "./call.js";
+import { checkDevices } from "./check.js";
+import { askConsent } from "./consent.js";
 import { openDevices } from "./devices.js";
+import { create, element, showText } from "./dom.js";
+import { Face } from "./face.js";
+import { Interview } from "./interview.js";
+import * as memory from "./memory.js";
 import * as view from "./view.js";
+import { offerWithdrawal } from "./withdrawal.js";
 
-const CAPTIONS_LINGER_MS = 30_000;
-const LOST = "The connection to Harken was lost. Answers given so far are saved. Press Start to begin a new interview.";
-const UNREACHABLE = "Harken could not be reached. Check that it is still running, then press Start again.";
+const SAVED = "Answers given so far are saved.";
+const LOST = `The connection to Harken was lost. ${SAVED}`;
 const STOPPED = {
-  "a fault": "Something went wrong on our side, and the interview had to stop. Answers given so far are saved.",
-  "the server was stopped": "Harken was switched off, so the interview has stopped. Answers given so far are saved.",
+  "a fault": `Something went wrong on our side, and the interview had to stop. ${SAVED}`,
+  "the server was stopped": `Harken was switched off, so the interview has stopped. ${SAVED}`,
   "the connection was lost": LOST,
+  "it was paused for too long": `The interview was paused for a long time, so it has ended. ${SAVED}`,
+  "the operator ended it": "The researcher has ended the interview.",
 };
+const UNSAVED = "Harken could not save all of the interview. Please tell the researcher.";
 
-let call = null;
-let ending = false;
-let captionTimer;
+const face = new Face(element("face"));
+let interview = null;
+let keys = memory.recall();
+let withdrawn = false;
 
-async function start() {
-  clearTimeout(captionTimer);
-  view.clear();
-  view.showState("connecting");
-  view.element("end").hidden = true;
-  let stream;
-  try {
-    stream = await openDevices();
-  } catch (error) {
-    view.showMessage(error.message);
-    view.showState("idle");
-    return;
-  }
-  view.showState("connecting");
-  view.showSelf(stream);
-  if (!stream.getVideoTracks().length) view.showMessage("The camera is off. The interview works without it.");
-  stream.getAudioTracks()[0].onended = () =>
-    view.showMessage("Your microphone was disconnected. Press End, plug it in, and start again.");
-
-  let began = false;
-  let explained = false;
-  ending = false;
-  const explain = (text) => {
-    explained = true;
-    view.showMessage(text);
-  };
-  const handlers = {
-    state: ({ state }) => {
-      began = true;
-      if (!ending) view.showState(state);
-    },
-    caption: view.showCaption,
-    resources: ({ items }) => view.showResources(items),
-    hold: ({ on }) => view.showHold(on && !ending),
-    error: ({ message }) => explain(message),
-    ended: ({ how }) => explain(STOPPED[how]),
-  };
-  call = new Call(stream, {
-    onMessage: (message) => handlers[message.type]?.(message),
-    onVoice: (voice) => {
-      view.element("voice").srcObject = voice;
-    },
-    onClose: () => {
-      if (!explained && !ending) view.showMessage(began ? LOST : UNREACHABLE);
-      view.showSelf(null);
-      captionTimer = setTimeout(view.clearCaptions, CAPTIONS_LINGER_MS);
-      view.showState(began ? "ended" : "idle");
-    },
-  });
+function showDebrief(note) {
+  interview = null;
+  memory.forgetWayBack();
+  if (withdrawn) return;
+  view.showStep("debrief");
+  view.showMessage(note);
+  showText(element("code"), keys.code);
+  element("survey").hidden = !keys.survey;
+  element("survey").href = keys.survey ?? "";
 }
 
-view.element("start").onclick = start;
-view.element("continue").onclick = () => call.send({ type: "continue" });
-view.element("end").onclick = () => {
-  ending = true;
-  view.element("voice").srcObject = null;
-  view.showState("ending");
-  call.end();
+function showUnreachable() {
+  view.showNotice("Harken could not be reached", "Please check your connection, or tell the researcher.", true);
+}
+
+async function hold(stream, welcome, consent) {
+  interview = new Interview(face, stream, welcome, welcome.resumable && keys);
+  const outcome = await interview.run(consent);
+  keys = interview.keys;
+  if (outcome?.code === "replaced") {
+    interview = keys = null;
+    view.showNotice("This window is no longer in use", outcome.message, true);
+  } else if (keys?.code) {
+    showDebrief(outcome?.saved === false ? UNSAVED : outcome?.type === "ended" ? STOPPED[outcome.how] : LOST);
+  } else {
+    interview = null;
+    if (outcome) view.showNotice("The interview did not begin", outcome.message ?? "", true);
+    else showUnreachable();
+  }
+}
+
+async function begin() {
+  const { help, welcome, error } = await ask({ type: "hello", link: memory.link, resume: keys?.resume });
+  if (help) {
+    view.listResources(help.resources);
+    element("debrief-text").replaceChildren(...help.debrief.map((text) => create("p", "", text)));
+  }
+  for (const part of document.querySelectorAll(".support")) part.hidden = !help;
+  if (!help) return showUnreachable();
+  if (welcome?.resumable) {
+    view.showNotice("Your interview is waiting", "Please allow the microphone if your browser asks.");
+    return hold((await openDevices(welcome.resumable.camera)).stream, welcome, welcome.resumable);
+  }
+  if (keys?.code) return showDebrief();
+  keys = null;
+  if (error) return view.showNotice("You need a link that is your own", error.message);
+  if (welcome.obstacle) return view.showNotice("Harken can't begin just now", welcome.obstacle, true);
+  for (;;) {
+    const consent = await askConsent(welcome);
+    const stream = await checkDevices(consent.camera);
+    if (stream) return hold(stream, welcome, consent);
+  }
+}
+
+element("withdraw").onclick = async () => {
+  const code = (interview?.keys ?? keys)?.code;
+  interview?.pause();
+  if (!(await offerWithdrawal(code))) return;
+  withdrawn = true;
+  interview?.end();
+  keys = null;
+  memory.forget();
+  view.showNotice("Your data has been deleted", "Thank you for your time. You can close this page.");
+  element("withdraw").hidden = true;
 };
+element("notice-retry").onclick = () => location.reload();
+element("finish").onclick = () => {
+  memory.forget();
+  if (!memory.link) return location.reload();
+  keys = null;
+  view.showNotice("Thank you", "You can close this page.");
+};
+addEventListener("hashchange", () => location.hash.includes("link=") && location.reload());
+
+await face.load();
+await begin();

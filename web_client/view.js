@@ -1,35 +1,46 @@
-// Draws the page. Words are only ever set as text, never as markup.
+// Draws the participant's page.
+
+import { create, element, setText, showText } from "./dom.js";
 
 const STATES = {
   connecting: "Connecting…",
+  reconnecting: "Reconnecting…",
   listening: "Listening",
   thinking: "Thinking",
   speaking: "Speaking",
+  paused: "Paused. Harken is not listening.",
+  held: "Paused by the researcher. Harken is not listening.",
+  waiting: "Waiting for the researcher. Harken is not listening.",
   ending: "Ending…",
-  ended: "The interview has ended",
-  idle: "Ready when you are",
 };
 const NAMES = { agent: "Harken", you: "You" };
 
-export const element = (id) => document.getElementById(id);
 let unfinishedCaption = null;
 
-function create(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
+export function showStep(name) {
+  document.body.dataset.step = name;
+  for (const step of document.querySelectorAll(".step")) step.hidden = step.id !== name;
+  showMessage(null);
+  scrollTo(0, 0);
+  element(name).querySelector("h2").focus({ preventScroll: true });
+}
+
+export function showNotice(title, text, canRetry = false) {
+  element("notice-title").textContent = title;
+  element("notice-text").textContent = text;
+  element("notice-retry").hidden = !canRetry;
+  showStep("notice");
 }
 
 export function showState(state) {
   document.body.dataset.state = state;
-  element("state").textContent = STATES[state];
-  const over = state === "idle" || state === "ended";
-  element("start").hidden = !over;
-  element("end").hidden = over || state === "ending";
-  if (over || state === "ending") showHold(false);
+  setText(element("state"), STATES[state]);
+  // A screen reader that announced each turn's states would talk over the voice, and into the microphone.
+  element("state").ariaLive = ["listening", "thinking", "speaking"].includes(state) ? "off" : "polite";
 }
 
 export function showMessage(text) {
-  element("message").textContent = text ?? "";
-  element("message").hidden = !text;
+  showText(element("message"), text);
 }
 
 export function showSelf(stream) {
@@ -37,10 +48,18 @@ export function showSelf(stream) {
   element("self-view").hidden = !stream?.getVideoTracks().length;
 }
 
+export function showProgress({ number, total }) {
+  Object.assign(element("progress"), { max: total, value: number });
+  setText(element("progress-label"), number ? `Topic ${number} of ${total}` : "Welcome");
+}
+
+/** Not `disabled`, which would throw a keyboard user's focus away at every turn. */
+export function setAvailable(id, available) {
+  element(id).ariaDisabled = String(!available);
+}
+
 export function showCaption({ speaker, text, final }) {
   const captions = element("captions");
-  element("welcome").hidden = true;
-  captions.hidden = false;
   if (speaker === "you") {
     unfinishedCaption?.remove();
     unfinishedCaption = null;
@@ -50,34 +69,27 @@ export function showCaption({ speaker, text, final }) {
   if (speaker === "agent" && last?.className === "agent") {
     last.append(` ${text}`);
   } else {
-    const caption = create("p", text, speaker);
-    caption.prepend(create("b", NAMES[speaker]));
+    const caption = create("p", speaker, create("b", "", NAMES[speaker]), text);
+    if (!final) [unfinishedCaption, caption.ariaHidden] = [caption, "true"];
     captions.append(caption);
-    if (!final) unfinishedCaption = caption;
   }
   captions.scrollTop = captions.scrollHeight;
 }
 
-export function showResources(items) {
-  element("resources").replaceChildren(...items.flatMap((item) => [create("dt", item.name), create("dd", item.contact)]));
-  element("help").hidden = false;
-  element("help").scrollIntoView({ block: "nearest" });
+export function listResources(items) {
+  for (const list of document.querySelectorAll(".resources")) {
+    list.replaceChildren(...items.flatMap((item) => [create("dt", "", item.name), create("dd", "", item.contact)]));
+  }
 }
 
-export function showHold(on) {
-  element("continue").hidden = !on;
+export function showHelp() {
+  element("help").hidden = false;
+  element("help").scrollIntoView({ block: "nearest" });
+  element("captions").scrollTop = element("captions").scrollHeight;
 }
 
 /** The next person at this screen must not read the last one's words. */
 export function clearCaptions() {
   element("captions").replaceChildren();
-  element("captions").hidden = true;
-  element("welcome").hidden = false;
   unfinishedCaption = null;
-}
-
-export function clear() {
-  clearCaptions();
-  element("help").hidden = true;
-  showMessage(null);
 }

@@ -26,6 +26,14 @@ def serve(harken: Harken, arguments: Namespace) -> None:
     harken.serve(arguments.host, arguments.port, arguments.out, on_ready=announce)
 
 
+def doctor(harken: Harken, arguments: Namespace) -> int:
+    def announce(result: dict[str, str]) -> None:
+        print(f"{result['status']:<8}{result['check']:<11}{result['detail']}", flush=True)
+
+    results = harken.doctor(arguments.host, arguments.port, arguments.out, on_result=announce)
+    return int(any(result["status"] == "failed" for result in results))
+
+
 def replay(harken: Harken, arguments: Namespace) -> int:
     def announce(outcome: dict[str, Any]) -> None:
         tqdm.write(json.dumps(outcome), sys.stdout)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import agent
-from agent.commands import handlers
+from agent.commands import handlers, studies
+from dialogue.arms import CONDITIONS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,10 +20,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"harken {agent.__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
-    serve = _command(commands, "serve", handlers.serve, "run live interviews in a browser")
-    serve.add_argument("--host", default="127.0.0.1", help="a loopback address (default: %(default)s)")
-    serve.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: %(default)s)")
-    serve.add_argument("--out", type=Path, default="interviews", metavar="DIR", help="for logs (default: %(default)s)")
+    _add_serving(_command(commands, "serve", handlers.serve, "run live interviews in a browser"))
+    _add_serving(_command(commands, "doctor", handlers.doctor, "check that this machine can serve, and time a turn"))
+    _add_studies(commands)
 
     replay = _command(commands, "replay", handlers.replay, "run recordings through the same pipeline")
     replay.add_argument(
@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     export = _command(commands, "export", handlers.export, "write logs in other tools' formats")
     _add_runs(export)
-    export.add_argument("--format", choices=["csv", "transcript", "elan", "praat", "ab"], default="csv")
+    export.add_argument("--format", choices=["csv", "participants", "transcript", "elan", "praat", "ab"], default="csv")
     export.add_argument("--out", type=Path, metavar="FOLDER", help="(default: DIR/exports)")
 
     respond = _command(commands, "respond", handlers.respond, "reply to words alone, a turn record a line")
@@ -67,6 +67,46 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_evaluations(commands.add_parser("eval", help="measure a model").add_subparsers(metavar="WHAT", required=True))
     return parser
+
+
+def _add_serving(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="beyond loopback it needs HTTPS (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: %(default)s)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default="interviews",
+        metavar="DIR",
+        help="for logs; it may hold a study (default: %(default)s)",
+    )
+
+
+def _add_studies(commands: Any) -> None:
+    study = commands.add_parser("study", help="make a study's links and conditions, or lock it")
+    actions = study.add_subparsers(metavar="ACTION", required=True)
+    create = _command(actions, "create", studies.create, "store one-time links with block-randomised conditions")
+    extend = _command(actions, "extend", studies.extend, "add links")
+    links = _command(actions, "links", studies.links, "print each link and whether it is used, as CSV")
+    lock = _command(actions, "lock", studies.lock, "refuse any other protocol, settings or models from now on")
+    withdraw = _command(commands, "withdraw", studies.withdraw, "delete one participant's data")
+    expire = _command(commands, "expire", studies.expire, "delete the interviews that are past their retention")
+    for parser in (create, extend, links, lock, withdraw, expire):
+        parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of serve")
+    for parser in (create, extend):
+        parser.add_argument("--participants", type=int, required=True, metavar="N", help="rounded up to whole blocks")
+    create.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=["focused"], help="(default: focused)")
+    create.add_argument("--block-size", type=int, metavar="N", help="(default: twice the number of conditions)")
+    links.add_argument("--address", metavar="URL", help="(default: server.public_url, or this machine's)")
+    withdraw.add_argument("code", metavar="CODE", help="their withdrawal code, or the participant's or interview's id")
+
+    correct = _command(commands, "correct", studies.correct, "give a turn the label that it should have had")
+    correct.add_argument("interview", type=Path, metavar="DIR", help="one interview's folder")
+    correct.add_argument("turn", type=int, metavar="TURN")
+    correct.add_argument("label", choices=["negative", "positive", "none"])
+
+    certificate = _command(commands, "certificate", studies.certificate, "write a self-signed certificate")
+    certificate.add_argument("names", nargs="+", metavar="NAME", help="this machine's IP address or host name")
+    certificate.add_argument("--out", type=Path, default="harken.pem", metavar="FILE", help="(default: %(default)s)")
 
 
 def _add_evaluations(evaluations: Any) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from agent.models import Models
+from agent.records.media import VIDEO
 from agent.replay.evidence import open_source
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import FACE_HOLD_S, Signals, join, on_grid
@@ -73,6 +74,7 @@ class Corpus:
             roles = {role for container in source.containers for role in roles_in(container, source.id)}
             counts.update(kind for kind, needed in ROLES_BY_KIND.items() if roles >= set(needed))
             counts[FACE_KIND] += bool(source.media and has_video(source.media, str(source.media)))
+            counts[FACE_KIND] += bool(source.own_log and (source.own_log / VIDEO).exists())
         return [kind for kind in (*RESNET_KINDS, *ACTION_UNIT_KINDS) if 2 * counts[kind] >= len(self.sources)]
 
     def cut(self, models: Models, face_kind: str | None) -> None:
@@ -107,11 +109,16 @@ class Corpus:
     def _cut_interview(self, models: Models, source: Source, face_kind: str | None) -> None:
         with open_source(models, source, face_kind, asr=False) as opened:
             evidence, turn, found = opened.evidence(), 0, []
+            is_live = bool(opened.logged and opened.logged.is_live)
             for number, exchanges in enumerate(group_instances(evidence.exchanges), 1):
-                turns, turn = range(turn, turn + len(exchanges)), turn + len(exchanges)
+                first_turn, turn = turn, turn + len(exchanges)
+                # An operator's label is of the instance as it stood then.
+                while is_live and self.votes is None and len(exchanges) > 1 and not exchanges[-1].label:
+                    exchanges.pop()
+                turns = range(first_turn, first_turn + len(exchanges))
                 votes = (self.votes or {}).get((source.id, number), [])
                 label = exchanges[-1].label if self.votes is None else majority(votes) if votes else None
-                if spoken_s(exchanges) < MIN_INSTANCE_S:
+                if spoken_s(exchanges) < MIN_INSTANCE_S and not is_live:  # A typed answer has no length.
                     self.dropped[f"under {MIN_INSTANCE_S} s"] += 1
                 elif label is None:
                     self.dropped["no majority" if votes else "no label"] += 1

@@ -26,6 +26,6 @@ async def murmur_along(
         turn, machine = listener.words_so_far, listener.machine
         if turn and machine.state is State.SPEAKING and machine.now_s - max(last_s, turn.start_s or 0.0) >= every_s:
             last_s, phrase = machine.now_s, next(upcoming)
-            samples, safe = await asyncio.gather(speech.synthesise(phrase), decisions.run(is_safe, turn.text))
-            if safe and samples is not None and machine.state is State.SPEAKING:
-                await speech.murmur(phrase, samples)
+            clip, safe = await asyncio.gather(speech.synthesise(phrase), decisions.run(is_safe, turn.text))
+            if safe and clip is not None and machine.state is State.SPEAKING:
+                await speech.murmur(phrase, clip)

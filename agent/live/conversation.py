@@ -1,26 +1,29 @@
 """Takes turns with a participant: listens, decides, speaks, and logs what was really heard."""
 
 import asyncio
-import threading
 
 from agent.interviewer import Decision, Interviewer, Turn
 from agent.live.backchannels import murmur_along
+from agent.live.controls import Controls
+from agent.live.expression import expression_for
 from agent.live.floor import Floor, Show
+from agent.live.judge import Judge
 from agent.live.listener import Heard, Listener
+from agent.live.recorder import Recorder
+from agent.live.replies import Replier
 from agent.live.speech import Loudspeaker, Progress, Speech
 from agent.live.workers import Workers, cancel
 from agent.models import Models
 from agent.records.log import InterviewLog
 from agent.settings import Settings
 from agent.turn_machine import SilenceElapsed
+from dialogue.arms import Condition
 from dialogue.policy import Move, Prompt
 from dialogue.protocol import Protocol
-from dialogue.replies.composer import Reflection
 from dialogue.risk.rules import broken_rule
-from perception.arrays import Floats
 
-DECIDE_DEADLINE_S = 90.0
 ASKED_SHARE = 0.6  # Whoever breaks in after this much of a question is answering it.
+LAST_TURNS_POLL_S = 0.05
 
 
 class Conversation:
@@ -33,27 +36,36 @@ class Conversation:
         log: InterviewLog,
         loudspeaker: Loudspeaker,
         show: Show,
+        controls: Controls,
+        condition: Condition | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         self._workers = workers
         self._settings = settings
         self._protocol = protocol
         self._log = log
         self._show = show
-        self._interviewer = Interviewer(models, settings, protocol, log)
+        self._controls = controls
+        self._recorder = recorder
+        self._interviewer = Interviewer(models, settings, protocol, log, condition)
         self._policy = self._interviewer.policy
-        self._go_on = asyncio.Event()
-        self._deciding: asyncio.Future[Decision] | None = None
+        self._topic_number = 0
         self._reading: asyncio.Future[None] | None = None
-        self.listener = Listener(models, workers, settings, log, self._on_words)
+        self._judge = Judge(self._interviewer, workers.decisions, settings, log, controls)
+        self.listener = Listener(models, workers, settings, log, self._on_words, recorder)
         self._floor = Floor(self.listener, settings.turns, log, show, lambda: self._policy.question)
-        self._speech = Speech(models, workers, log, loudspeaker, self.listener, self._floor, show)
+        self._speech = Speech(
+            models, workers, log, loudspeaker, self.listener, self._floor, show, controls, recorder, self._policy.aside
+        )
+        pause_s = settings.study.equal_pause_s if condition else 0.0
+        self._replier = Replier(self._interviewer, self._speech, workers.replies, settings.reply, log, pause_s)
 
-    def choose_to_go_on(self) -> None:
-        if self._policy.on_hold:
-            self._go_on.set()
+    @property
+    def on_hold(self) -> bool:
+        return self._policy.on_hold
 
     async def run(self) -> str:
-        """Returns why the interview closed. However it ends, call `settle_the_rest`."""
+        """Returns why the interview closed. However it ends, call `hear_out`."""
         move, decision = self._policy.begin(), None
         while True:
             if decision is None:
@@ -66,8 +78,17 @@ class Conversation:
             else:
                 return move.reason if move.action == "close" and not move.remarks else "completed"
 
+    async def hear_out(self, listening: "asyncio.Task[None]") -> None:
+        """Stop the listener, whose task this is. The last words get their line too, and their risk check."""
+        finishing = asyncio.create_task(self.listener.finish())
+        try:
+            while not (await asyncio.wait([listening], timeout=LAST_TURNS_POLL_S))[0]:
+                await self.settle_the_rest()
+            await self.settle_the_rest()
+        finally:
+            await cancel(finishing)
+
     async def settle_the_rest(self) -> None:
-        """Once the listener has finished: the last words get their line too, and their risk check."""
         if self._floor.in_hand:
             self._settle_unanswered(await self._decide(self._floor.in_hand))
         while not self.listener.heard.empty():
@@ -99,27 +120,46 @@ class Conversation:
     async def _next_move(self, interruption: Heard | None) -> tuple[Move, Decision | None]:
         self._floor.yields = self._floor.yields + 1 if interruption else 0
         self.listener.machine.more_is_likely = bool(interruption) or self._policy.on_hold
-        heard = interruption or await self._listen()
-        if heard is None:
-            return self._policy.resume(), None
+        heard: Heard | SilenceElapsed | Move | None = interruption
+        while heard is None:
+            heard = await self._listen() or await self._obey_controls()
+        self._offer_buttons(False)
+        if isinstance(heard, Move):
+            return heard, None
         if isinstance(heard, SilenceElapsed):
             return self._policy.silence(), None
         self._speech.set_state("thinking")
         decision = await self._decide(heard)
         return decision.move, decision
 
+    async def _obey_controls(self) -> Heard | Move | None:
+        """None goes back to listening, with the patience for silence renewed."""
+        controls, policy, progress = self._controls, self._policy, Progress()
+        controls.typing, policy.supervised = False, controls.supervised
+        if controls.pauses:
+            if await self._speech.wait_out_pause(progress):
+                return progress.interruption
+            return None if policy.on_hold else policy.take_up()
+        await self._speech.say_asides()
+        by, controls.go_on = controls.go_on, None
+        if by and policy.on_hold:
+            return policy.resume("the operator chose to go on") if by == "operator" else policy.ask_to_resume()
+        return policy.obey(controls.take_pressed())
+
     async def _decide(self, heard: Heard) -> Decision:
-        """Shielded, so that a turn being decided when the interview ends is finished by `settle_the_rest`."""
-        self._deciding = self._deciding or self._workers.decisions.run(self._interviewer.decide, heard.turn)
-        decision = await asyncio.wait_for(asyncio.shield(self._deciding), DECIDE_DEADLINE_S)
-        self._deciding = self._floor.in_hand = None
+        decision = await self._judge.decide(heard.turn)
+        self._floor.in_hand = None
         decision.record.timings_ms["transcribe"] = heard.transcribe_ms
+        if self._recorder:
+            self._recorder.keep_signals(decision.record.turn, heard.turn.signals)
         if decision.record.risk is None:
             self._show_resources()  # An answer that could not be checked is not known to be safe.
+        elif decision.record.risk.present:
+            self._controls.go_on = None  # Whoever asked for that had not heard this.
         return decision
 
     async def _listen(self) -> Heard | SilenceElapsed | None:
-        """None when the participant chooses to go on after the crisis script."""
+        """None when the controls need attention."""
         rules = self._settings.interview
         self._speech.set_state("listening")
         patience_s = rules.crisis_hold_s if self._policy.on_hold else rules.silence_s
@@ -138,7 +178,7 @@ class Conversation:
         try:
             while True:
                 self.listener.machine.await_answer(max(give_up_s - self.listener.machine.now_s, 1.0))
-                heard = await self.listener.next_heard(unless=self._go_on)
+                heard = await self.listener.next_heard(unless=lambda: self._controls.need_attention)
                 if not isinstance(heard, Heard) or self._floor.accept(heard):
                     self.listener.machine.await_answer(None)
                     return heard
@@ -148,17 +188,18 @@ class Conversation:
     async def _perform(self, move: Move, decision: Decision | None) -> Heard | None:
         """Say a move. Returns the turn that the participant took before it was finished, if they did."""
         progress = Progress()
-        self._go_on.clear()
         if move.action == "crisis":
             self._show_resources()
-        self._show({"type": "hold", "on": self._policy.on_hold})
+        self._show({"type": "hold", "on": self._policy.on_hold, "supervised": self._controls.supervised})
+        self._show({"type": "expression", "name": expression_for(move, self._policy.on_hold)})
         try:
-            if decision and move.empathy:
-                await self._empathise(decision, progress)
-            # The opening's disclosure and the crisis script are always said whole.
-            must_finish = move.remarks == self._protocol.crisis.script or not self._floor.lines
-            for remark in move.remarks:
-                await self._speech.say(remark, progress, must_finish=must_finish)
+            if decision and (move.empathy or move.withheld):
+                await self._replier.reply(decision, progress)
+            else:
+                # The opening's disclosure and the crisis script are always said whole.
+                must_finish = move.remarks == self._protocol.crisis.script or not self._floor.lines
+                for remark in move.remarks:
+                    await self._speech.say(remark, progress, must_finish=must_finish)
         finally:
             if decision:
                 self._settle(decision, progress)
@@ -168,54 +209,27 @@ class Conversation:
         return progress.interruption
 
     async def _ask(self, prompt: Prompt, progress: Progress) -> None:
-        for line in prompt.lines:
+        if prompt.topic is not None:
+            self._topic_number = prompt.topic + 1
+            self._show({"type": "expression", "name": "neutral"})
+        for number, line in enumerate(prompt.lines, 1):
+            self._offer_buttons(number == len(prompt.lines) and prompt.kind != "closing")
             await self._speech.say(line, progress, must_finish=prompt.kind == "closing", is_question="?" in line)
         answer = progress.interruption
         # A "yes" to a question about harm must be read with that question, however early it comes.
         begun = progress.last_share > 0
         tells_of_harm = answer and begun and broken_rule(prompt.lines[-1], answer.turn.text)
-        if not answer or progress.last_share >= ASKED_SHARE or tells_of_harm:
+        if not answer or progress.last_share >= ASKED_SHARE or tells_of_harm or (begun and answer.turn.typed):
             self._policy.asked(prompt)
+            self._log.event("asked", kind=prompt.kind, text=prompt.lines[-1])
             if prompt.kind == "main":
                 self._interviewer.new_instance()
 
-    async def _empathise(self, decision: Decision, progress: Progress) -> None:
-        assert decision.move.empathy
-        lead_in, leading = decision.move.empathy.lead_in, self._settings.reply.lead_in
-        abandoned = threading.Event()
-        writing = asyncio.create_task(self._reflect_aloud(decision, abandoned))
-        try:
-            if leading:
-                await self._speech.say(lead_in, progress)
-                if progress.interruption:
-                    return
-            reflection, samples = None, None
-            try:
-                reflection, samples = await asyncio.wait_for(writing, self._settings.reply.deadline_s)
-            except TimeoutError:
-                self._log.event("fault", stage="generate", turn=decision.record.turn, error="past the deadline")
-            self._interviewer.adopt(decision, reflection)
-            if reflection and reflection.sentence:
-                await self._speech.perform(reflection.sentence, samples, progress)
-            elif leading:
-                await self._speech.give_way(progress)
-            else:
-                await self._speech.say(lead_in, progress)
-            # Whoever breaks in is still telling the same story, and its rest must be judged with its beginning.
-            if not progress.interruption:
-                self._interviewer.empathised()
-                self._interviewer.new_instance()
-        finally:
-            abandoned.set()
-            await cancel(writing)
-
-    async def _reflect_aloud(
-        self, decision: Decision, abandoned: threading.Event
-    ) -> tuple[Reflection | None, Floats | None]:
-        """The sentence is written and synthesised while the lead-in plays."""
-        reflection = await self._workers.replies.run(self._interviewer.reflect, decision, abandoned.is_set)
-        sentence = reflection and reflection.sentence
-        return reflection, await self._speech.synthesise(sentence, keep=False) if sentence else None
+    def _offer_buttons(self, offered: bool) -> None:
+        """Skip and Repeat, which mean something only while a question stands."""
+        self._controls.question_is_open = offered
+        total = len(self._protocol.topics)
+        self._show({"type": "question", "open": offered, "number": self._topic_number, "total": total})
 
     def _settle(self, decision: Decision, progress: Progress) -> None:
         record = decision.record

@@ -77,18 +77,21 @@ class Floor:
         return heard if isinstance(heard, Heard) and self.accept(heard) else None
 
     def accept(self, heard: Heard) -> bool:
-        if reason := self._reason_to_ignore(heard.turn):
-            self._log.event("ignored", start_s=heard.turn.start_s, text=heard.turn.text, reason=reason)
+        turn = heard.turn
+        if reason := self._reason_to_ignore(turn):
+            self._log.event("ignored", start_s=turn.start_s, end_s=turn.end_s, text=turn.text, reason=reason)
             self.room_echoes |= reason == OWN_VOICE
         else:
             self.in_hand = heard
-        if heard.turn.text:
-            self._show({"type": "caption", "speaker": "you", "text": "" if reason else heard.turn.text, "final": True})
+        if turn.text:
+            self._show({"type": "caption", "speaker": "you", "text": "" if reason else turn.text, "final": True})
         return not reason
 
     def _reason_to_ignore(self, turn: Turn) -> str | None:
         text, start_s, end_s = turn.text, turn.start_s or 0.0, turn.end_s or 0.0
         overlapped = [line for line in self.lines if line.start_s < end_s and start_s < line.end_s + ECHO_TAIL_S]
+        if turn.typed:
+            return None
         if not text:
             missed = not turn.whole or (end_s - start_s >= AUDIBLE_ANSWER_S and not overlapped)
             return None if missed else "no words"

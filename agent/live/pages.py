@@ -1,52 +1,66 @@
-"""Serves the web client, and turns away requests that come from other sites."""
+"""Answers plain HTTP, and turns away requests that come from other sites."""
 
+import json
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
 from websockets.asyncio.server import ServerConnection
 from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
+from agent.live.exposure import Exposure
+from agent.live.studio import Studio
 from agent.paths import WEB_CLIENT
+from agent.study.plan import is_same_secret
 
-SOCKET_PATH = "/ws"
+PAGE_SOCKET, CONSOLE_SOCKET = "/ws", "/console-ws"
+MAX_SOCKETS = 200
 CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Permissions-Policy": "camera=(self), microphone=(self), geolocation=()",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
+    "Cache-Control": "no-store",  # Or Back could show the last participant's words.
 }
 
 
 class Pages:
-    def __init__(self, host: str) -> None:
-        self._hosts = {host, "localhost", "127.0.0.1", "::1"}
+    def __init__(self, exposure: Exposure, studio: Studio) -> None:
+        self._exposure, self._studio = exposure, studio
         # A fixed table, so that no request can name a path.
         self._files = {
-            f"/{path.name}": (path.read_bytes(), CONTENT_TYPES[path.suffix])
-            for path in WEB_CLIENT.iterdir()
+            f"/{path.relative_to(WEB_CLIENT).as_posix()}": (path.read_bytes(), CONTENT_TYPES[path.suffix])
+            for path in WEB_CLIENT.rglob("*")
             if path.suffix in CONTENT_TYPES
         }
-        self._files["/"] = self._files["/index.html"]
+        self._files |= {"/": self._files["/index.html"], "/console": self._files["/console.html"]}
 
     def respond(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the request become a WebSocket."""
-        if not self._is_ours(request.headers):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Open Harken at the address that it printed.\n")
-        path = request.path.partition("?")[0]
-        if path == SOCKET_PATH:
-            return None
+        path, hosts = path_of(request), request.headers.get_all("Host")
+        if path == "/health":  # Under any name, as a proxy's check may use one of its own.
+            obstacle = self._studio.obstacle
+            status = HTTPStatus.SERVICE_UNAVAILABLE if obstacle else HTTPStatus.OK
+            return _response(status, json.dumps({"status": obstacle or "ready"}).encode(), "application/json")
+        if len(hosts) != 1 or not self._exposure.admits(hosts[0], request.headers.get_all("Origin")):
+            return _response(HTTPStatus.FORBIDDEN, b"Open Harken at the address that it printed.\n")
+        if path in (PAGE_SOCKET, CONSOLE_SOCKET):
+            crowded = len(connection.server.connections) >= MAX_SOCKETS * (2 if path == CONSOLE_SOCKET else 1)
+            return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"There are too many connections.\n") if crowded else None
+        if path == "/metrics":
+            given = "".join(request.headers.get_all("Authorization")).removeprefix("Bearer ")
+            if self._exposure.is_remote and not is_same_secret(given, self._studio.console_token):
+                return _response(HTTPStatus.UNAUTHORIZED, b"Send the console's token as a bearer token.\n")
+            return _response(HTTPStatus.OK, self._studio.metrics.text(), "text/plain; version=0.0.4")
         if path not in self._files:
-            return connection.respond(HTTPStatus.NOT_FOUND, "There is no such page.\n")
-        body, content_type = self._files[path]
-        headers = {"Content-Type": f"{content_type}; charset=utf-8", "Content-Length": str(len(body))}
-        return Response(HTTPStatus.OK, "OK", Headers(headers | SECURITY_HEADERS | {"Connection": "close"}), body)
+            return _response(HTTPStatus.NOT_FOUND, b"There is no such page.\n")
+        return _response(HTTPStatus.OK, *self._files[path])
 
-    def _is_ours(self, headers: Headers) -> bool:
-        try:
-            (host,) = headers.get_all("Host")
-            named = urlsplit(f"//{host}").hostname
-        except ValueError:
-            return False
-        return named in self._hosts and all(origin == f"http://{host}" for origin in headers.get_all("Origin"))
+
+def path_of(request: Request) -> str:
+    return request.path.partition("?")[0]
+
+
+def _response(status: HTTPStatus, body: bytes, content_type: str = "text/plain") -> Response:
+    headers = {"Content-Type": f"{content_type}; charset=utf-8", "Content-Length": str(len(body))}
+    return Response(status, status.phrase, Headers(headers | SECURITY_HEADERS | {"Connection": "close"}), body)

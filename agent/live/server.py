@@ -1,92 +1,120 @@
-"""`harken serve`: the page and its WebSocket on one port."""
+"""`harken serve`: the pages and their WebSockets on one port."""
 
 import asyncio
 import contextlib
 import gc
-import ipaddress
-import json
 import logging
 import signal
 import socket
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
-import numpy as np
 from websockets.asyncio.server import ServerConnection, serve
 
-from agent.interviewer import Interviewer, Turn
-from agent.live.pages import Pages
+from agent.live.channel import MAX_MESSAGE_BYTES
+from agent.live.console import attend_console
+from agent.live.exposure import Exposure
+from agent.live.pages import CONSOLE_SOCKET, Pages, path_of
 from agent.live.peer import offer_only
-from agent.live.session import Session, Studio
-from agent.live.workers import Workers
+from agent.live.rehearsal import presynthesise, rehearse
+from agent.live.session import Session
+from agent.live.studio import Studio
+from agent.live.workers import cancel
 from agent.models import Models
-from dialogue.protocol import Protocol
-from perception.face.embedding import FACE_KIND
+from agent.study.lock import check_lock
+from agent.study.plan import Study
 
-MAX_MESSAGE_BYTES = 64_000
-BUSY = "Harken is with someone else just now. Please try again in a few minutes."
+PING_S = 5.0  # With the timeout, how soon a silent drop pauses its interview.
+PING_TIMEOUT_S = 10.0
+LAST_MESSAGES_S = 2.0
+SIGNAL_POLL_S = 0.2  # A handler runs only when the main thread does, and the signal may have gone to another.
 
 logger = logging.getLogger("harken")
+# Any stranger's bad handshake would print a traceback, and at its lowest level it prints every message.
+_quiet = logging.Logger("harken.websockets", logging.CRITICAL)
 
 
 def run_server(models: Models, host: str, port: int, out: Path, on_ready: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM, which close the interviews in progress cleanly."""
     protocol = models.settings.load_protocol()
-    with _listen_on(host, port) as listening:
-        _check_writable(out)
+    exposure = Exposure.check(host, models.settings.server, out)
+    with exposure.listen(port) as listening:
+        exposure.check_media()
+        check_writable(out)
         logger.info("Loading the models")
-        _rehearse(models, protocol)
+        models.fetch()
+        study = open_study(models, out)
+        rehearse(models, protocol)
+        gc.collect()
+        gc.freeze()  # A full collection over the libraries' objects would stall the audio.
+
+        async def main() -> None:
+            studio = Studio(models, protocol, out, study)
+            with _stopped_by_signals(studio.stopping):
+                async with serving(studio, exposure, listening) as address:
+                    token = "" if models.settings.server.console_token else f"#token={studio.console_token}"
+                    logger.info("The operator's console is at %sconsole%s", address, token)
+                    on_ready(address)
+                    while not studio.stopping.is_set():  # noqa: ASYNC110
+                        await asyncio.sleep(SIGNAL_POLL_S)
+
         with contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(_serve(models, protocol, listening, out, on_ready))
+            asyncio.run(main())
 
 
-async def _serve(
-    models: Models, protocol: Protocol, listening: socket.socket, out: Path, on_ready: Callable[[str], None]
-) -> None:
-    address, port = listening.getsockname()[:2]
-    offer_only(address)
-    studio = Studio(models, Workers(models.threads), models.settings, protocol, out, asyncio.Event())
-    sessions: set[asyncio.Task[None]] = set()
+@contextlib.asynccontextmanager
+async def serving(studio: Studio, exposure: Exposure, listening: socket.socket) -> AsyncIterator[str]:
+    """Gives the page's address."""
 
     async def welcome(connection: ServerConnection) -> None:
-        if len(sessions) >= models.settings.server.max_interviews or studio.stopping.is_set():
-            await connection.send(json.dumps({"type": "error", "message": BUSY}))
-            return
-        session = asyncio.create_task(Session(connection, studio).run())
-        sessions.add(session)
-        session.add_done_callback(sessions.discard)
-        await session
-
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        with contextlib.suppress(NotImplementedError, RuntimeError):  # Windows, or not the main thread.
-            asyncio.get_running_loop().add_signal_handler(stop, studio.stopping.set)
-    async with serve(welcome, sock=listening, process_request=Pages(address).respond, max_size=MAX_MESSAGE_BYTES):
-        synthesis = asyncio.create_task(_presynthesise(studio))
-        on_ready(f"http://[{address}]:{port}/" if ":" in address else f"http://{address}:{port}/")
         try:
-            await studio.stopping.wait()
+            if connection.request and path_of(connection.request) == CONSOLE_SOCKET:
+                await attend_console(connection, studio)
+            else:
+                await Session(connection, studio).run()
+        except Exception as error:  # Only its kind is logged, as its text could quote a participant.
+            studio.board.alert("fault", f"A connection was closed on a fault ({type(error).__name__}).")
+
+    offer_only(exposure.media_address)
+    async with serve(
+        welcome,
+        sock=listening,
+        ssl=exposure.tls,
+        process_request=Pages(exposure, studio).respond,
+        max_size=MAX_MESSAGE_BYTES,
+        ping_interval=PING_S,
+        ping_timeout=PING_TIMEOUT_S,
+        close_timeout=LAST_MESSAGES_S,
+        server_header=None,
+        logger=_quiet,
+    ):
+        chores = (studio.keep_house(), presynthesise(studio.models.voice, studio.workers.voice, studio.protocol))
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        try:
+            yield exposure.url(listening.getsockname()[1])
         finally:
-            studio.stopping.set()
-            synthesis.cancel()
-            await asyncio.gather(synthesis, *sessions, return_exceptions=True)
-            studio.workers.close()
+            await cancel(*tasks)
+            await studio.close()
+            await asyncio.sleep(0.1)  # For the pages to be told.
+    await asyncio.to_thread(studio.workers.close)
 
 
-def _listen_on(host: str, port: int) -> socket.socket:
-    try:
-        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        address = None
-    if address is None or not address.is_loopback:
-        raise ValueError(f"--host {host} would send interviews over the network unencrypted; use 127.0.0.1")
-    try:
-        return socket.create_server((str(address), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise ValueError(f"port {port} is in use or not allowed; choose another with --port") from error
+def open_study(models: Models, out: Path) -> Study | None:
+    if not Study.exists(out):
+        return None
+    study, settings = Study(out), models.settings
+    if len(study.plan.conditions) > 1 and settings.study.equal_pause_s and not settings.reply.lead_in:
+        raise ValueError(
+            "with no lead-in, the arms that write a reply would begin later than the others; "
+            "set reply.lead_in=true, or study.equal_pause_s=0 to allow it"
+        )
+    check_lock(study, models)
+    return study
 
 
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     try:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
@@ -94,30 +122,18 @@ def _check_writable(out: Path) -> None:
         raise ValueError(f"interviews cannot be saved in {out} ({error.strerror}); choose another --out") from error
 
 
-def _rehearse(models: Models, protocol: Protocol) -> None:
-    """Load and run every model now, so that a fault or a slow first call falls on no participant."""
-    models.fetch()
-    interviewer = Interviewer(models, models.settings, protocol, None)
-    interviewer.reflect(interviewer.decide(Turn("I missed the last train home."), always_empathise=True))
-    _ = models.transcriber, models.endings, models.loss.probability(None, "hello"), models.provenance
-    models.voice.speak(protocol.opening[0], keep=True)
-    if models.face_kind == FACE_KIND:
-        models.faces.read(np.zeros((64, 64, 3), np.uint8))
-    elif models.face_kind:
-        logger.info("This detector reads %s faces, which a camera cannot give: the face is masked", models.face_kind)
-    gc.collect()
-    gc.freeze()  # A full collection over the libraries' objects would stall the audio.
-
-
-async def _presynthesise(studio: Studio) -> None:
-    """In the order in which they may be needed, and one at a time, so that a live sentence never waits long."""
-    protocol = studio.protocol
-    lead_ins = [kind for _, kind in protocol.lead_ins if kind]
-    phrases = [*protocol.opening, protocol.topics[0].question, *(kind[0] for kind in lead_ins), *protocol.crisis.script]
-    phrases += [*protocol.acknowledgements, *(phrase for kind in lead_ins for phrase in kind)]
-    phrases += [*protocol.backchannels, *protocol.invitations.negative, *protocol.invitations.positive]
-    phrases += [
-        line for topic in protocol.topics for line in (topic.introduction, topic.question, topic.follow_up) if line
-    ]
-    for phrase in phrases:
-        await studio.workers.voice.run(studio.models.voice.speak, phrase, True)
+@contextlib.contextmanager
+def _stopped_by_signals(stopping: asyncio.Event) -> Iterator[None]:
+    """With `signal.signal`, as Windows has no `add_signal_handler`. A closed terminal stops it too."""
+    loop, names = asyncio.get_running_loop(), ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    stops = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:  # Under nohup.
+        stops.remove(signal.SIGHUP)
+    if threading.current_thread() is not threading.main_thread():
+        stops = []
+    before = {stop: signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopping.set)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler or signal.SIG_DFL)

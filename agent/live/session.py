@@ -1,165 +1,142 @@
-"""One WebSocket: its WebRTC connection, its interview and its log, from the offer to the end."""
+"""One WebSocket of a participant's page, and its WebRTC connection."""
 
 import asyncio
-import contextlib
-import json
-import logging
-import secrets
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Coroutine
 from typing import Any
 
 from websockets.asyncio.server import ServerConnection
-from websockets.exceptions import ConnectionClosed
 
-from agent.interviewer import interview_facts
-from agent.live.conversation import Conversation
+from agent.live.channel import Channel, Refusal
+from agent.live.interview import LiveInterview
+from agent.live.messages import MAX_TYPED_CHARACTERS, PAGE_MESSAGES, Button, Hello, Offer, Typed, Withdrawal
 from agent.live.peer import Peer
-from agent.live.workers import Workers, cancel
-from agent.models import Models
-from agent.records.log import InterviewLog
-from agent.settings import Settings
-from dialogue.protocol import Protocol
+from agent.live.studio import OBSTACLES, Studio
+from agent.live.workers import cancel
 
-OFFER_DEADLINE_S = 30.0
 CONNECT_DEADLINE_S = 20.0
-LAST_WORDS_DEADLINE_S = 30.0
-PLAYOUT_TAIL_S = 0.4
-OUTBOX_MESSAGES = 1000
-
-logger = logging.getLogger("harken")
-
-
-@dataclass(frozen=True)
-class Studio:
-    """What all interviews share."""
-
-    models: Models
-    workers: Workers
-    settings: Settings
-    protocol: Protocol
-    out: Path
-    stopping: asyncio.Event
+NO_SOUND = (
+    "Sound could not be connected. Please use Chrome or Edge. If you already are, a firewall is in the way: "
+    "tell the researcher, who may need to set server.ice_servers."
+)
 
 
 class Session:
     def __init__(self, socket: ServerConnection, studio: Studio) -> None:
-        self._socket = socket
+        self._channel = Channel(socket, PAGE_MESSAGES)
         self._studio = studio
-        self._outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue(OUTBOX_MESSAGES)
 
     async def run(self) -> None:
-        peer = Peer(self._studio.models.voice.sample_rate)
-        sender = asyncio.create_task(self._send())
-        try:
-            if await self._connect(peer):
-                await self._interview(peer)
-        except OSError as error:
-            logger.error("An interview could not be saved in %s: %s", self._studio.out, error.strerror)
-            self._show({"type": "error", "message": "The interview could not be saved. Please tell the researcher."})
-        finally:
-            self._show(None)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(sender, 5)
-            await peer.close()
+        async with self._channel.opened():
+            message = await self._channel.first()
+            if isinstance(message, Hello):
+                await self._greet(message)
+            elif isinstance(message, Withdrawal):
+                await self._studio.withdraw(message.code)
+                self._channel.show({"type": "withdrawn"})
+            elif isinstance(message, Offer):
+                peer = Peer(self._studio.models.voice.sample_rate, self._studio.settings.server.ice_servers)
+                try:
+                    await self._attend(await self._admit(message, peer), peer)
+                finally:
+                    await peer.close()
+            else:
+                raise Refusal("malformed", "No interview is under way on this connection.")
 
-    async def _connect(self, peer: Peer) -> bool:
-        try:
-            offer = _parse(await asyncio.wait_for(self._socket.recv(), OFFER_DEADLINE_S))
-            if offer.get("type") != "offer" or not isinstance(offer.get("sdp"), str):
-                raise ValueError("the first message must be an offer")
-            self._show({"type": "answer", "sdp": await peer.answer(offer["sdp"])})
-        except ConnectionClosed:
-            return False
-        except Exception:  # aiortc's parser meets a bad offer with errors of every kind.
-            self._show({"type": "error", "message": "The browser's request was not understood. Please reload."})
-            return False
-        waits = [peer.connected.wait(), self._socket.wait_closed(), self._studio.stopping.wait()]
-        tasks = [asyncio.create_task(wait) for wait in waits]
-        await asyncio.wait(tasks, timeout=CONNECT_DEADLINE_S, return_when=asyncio.FIRST_COMPLETED)
-        await cancel(*tasks)
-        if not peer.connected.is_set():
-            message = "Sound could not be connected. Please use Chrome or Edge on the computer that runs Harken."
-            self._show({"type": "error", "message": message})
-        return peer.connected.is_set()
-
-    async def _interview(self, peer: Peer) -> None:
-        studio = self._studio
-        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        log = InterviewLog(studio.out / name, interview_facts("live", studio.settings, studio.protocol, studio.models))
-        logger.info("Interview %s began", name)
-        conversation = Conversation(
-            studio.models, studio.workers, studio.settings, studio.protocol, log, peer.speech, self._show
+    async def _greet(self, hello: Hello) -> None:
+        """The help resources and the debrief are for anyone. The rest is for those who may take part."""
+        studio, protocol, settings = self._studio, self._studio.protocol, self._studio.settings
+        resources = [item.model_dump() for item in protocol.crisis.resources]
+        self._channel.show(
+            {"type": "help", "resources": resources, "debrief": protocol.debrief and protocol.debrief.text}
         )
-        listener = conversation.listener
-        peer.on_audio, peer.on_picture = listener.push_audio, listener.push_picture
-        listening = asyncio.create_task(listener.run())
-        talking = asyncio.create_task(conversation.run())
-        endings = [
-            talking,
-            asyncio.create_task(self._obey_page(conversation)),
-            asyncio.create_task(_when(peer.lost, "the connection was lost")),
-            asyncio.create_task(_when(studio.stopping, "the server was stopped")),
-        ]
-        how = "a fault"
+        interview = studio.resumable(hello.resume)
+        if not interview:
+            await studio.check_link(hello.link)
+        self._channel.show(
+            {
+                "type": "welcome",
+                "consent": protocol.consent and protocol.consent.model_dump(),
+                "retention_days": settings.study.retention_days,
+                "resumable": interview and interview.agreement.model_dump(),
+                "resume_s": settings.server.resume_s,
+                "obstacle": None if interview else OBSTACLES.get(studio.obstacle or ""),
+                "max_typed": MAX_TYPED_CHARACTERS,
+                "ice_servers": [server.model_dump(exclude_none=True) for server in settings.server.ice_servers],
+            }
+        )
+
+    async def _admit(self, offer: Offer, peer: Peer) -> LiveInterview:
+        studio = self._studio
+        if offer.resume:
+            if interview := studio.resumable(offer.resume):
+                await self._connect(offer, peer)
+            if not interview or interview.is_ending:
+                raise Refusal("over", "That interview has ended.")
+            interview.log.event("reconnected", audio_processing=offer.audio and offer.audio.model_dump())
+            return interview
+        link, agreement = await studio.check_link(offer.link), studio.check_consent(offer.consent)
+        with studio.holding_a_seat():
+            await self._connect(offer, peer)
+        return studio.begin(offer, agreement, link)
+
+    async def _connect(self, offer: Offer, peer: Peer) -> None:
         try:
-            done, _ = await asyncio.wait([*endings, listening], return_when=asyncio.FIRST_COMPLETED)
-            how = next(task for task in [*endings, listening] if task in done).result() or how
-            if talking in done:
-                await asyncio.sleep(PLAYOUT_TAIL_S)
-        except Exception as error:
-            logger.error("Interview %s met a fault: %s", name, type(error).__name__)
-            log.event("fault", stage="interview", error=repr(error))
-        finally:
-            await cancel(*endings)
-            peer.on_audio = lambda samples: None
-            await self._wind_up(conversation, listening, log)
-            await asyncio.to_thread(log.close, how)
-            logger.info("Interview %s ended: %s", name, how)
-        self._show({"type": "ended", "how": how})
+            answer = await asyncio.wait_for(peer.answer(offer.sdp), CONNECT_DEADLINE_S)
+        except Exception as error:  # aiortc's parser meets a bad offer with errors of every kind.
+            raise Refusal("malformed", "The browser's request was not understood. Please reload.") from error
+        self._channel.show({"type": "answer", "sdp": answer})
+        waits = (peer.connected.wait(), self._channel.closed(), self._studio.stopping.wait())
+        await _first_of(*waits, asyncio.sleep(CONNECT_DEADLINE_S))
+        if self._studio.stopping.is_set():
+            raise Refusal("later", OBSTACLES["stopping"])
+        if not peer.connected.is_set():
+            raise Refusal("media", NO_SOUND)
 
-    async def _wind_up(self, conversation: Conversation, listening: asyncio.Task[None], log: InterviewLog) -> None:
+    async def _attend(self, interview: LiveInterview, peer: Peer) -> None:
+        def too_large() -> None:
+            interview.log.event("fault", stage="face", error="the picture is larger than the limit")
+            self._channel.refuse(Refusal("picture", "The camera's picture is too large, so it is not being used."))
+
+        replaced = interview.attach(self._channel.show)
+        peer.plug_into(interview.playout, interview.push_audio, interview.push_picture, too_large)
         try:
-            async with asyncio.timeout(LAST_WORDS_DEADLINE_S):
-                await conversation.listener.finish()
-                await asyncio.wait([listening])
-                await conversation.settle_the_rest()
-        except Exception as error:  # The journal already has their words, and the log must still be closed.
-            log.event("fault", stage="last words", error=repr(error))
+            await _first_of(self._obey(interview), peer.lost.wait(), replaced.wait(), interview.finished.wait())
         finally:
-            await cancel(listening)
+            peer.unplug()
+            interview.detach(self._channel.show)
+        if replaced.is_set():
+            raise Refusal("replaced", "The interview has moved to another window.")
 
-    async def _obey_page(self, conversation: Conversation) -> str:
-        with contextlib.suppress(ConnectionClosed):
-            async for message in self._socket:
-                kind = _parse(message).get("type")
-                if kind == "end":
-                    return "the participant pressed End"
-                if kind == "continue":
-                    conversation.choose_to_go_on()
-        return "the connection was lost"
-
-    def _show(self, message: dict[str, Any] | None) -> None:
-        """A page that has stopped reading loses its oldest messages."""
-        if self._outbox.full():
-            self._outbox.get_nowait()
-        self._outbox.put_nowait(message)
-
-    async def _send(self) -> None:
-        with contextlib.suppress(ConnectionClosed):
-            while (message := await self._outbox.get()) is not None:
-                await self._socket.send(json.dumps(message))
+    async def _obey(self, interview: LiveInterview) -> None:
+        async for message in self._channel.rest():
+            if isinstance(message, Typed):
+                if interview.is_ending or not interview.listener.push_text(message.text):
+                    self._channel.refuse(Refusal("typed", "That could not be taken just now. Please send it again."))
+            elif isinstance(message, Button):
+                _press(interview, message)
+            else:
+                self._channel.refuse(Refusal("malformed", "An interview is already under way on this connection."))
 
 
-def _parse(message: str | bytes) -> dict[str, Any]:
+def _press(interview: LiveInterview, button: Button) -> None:
+    match button.type:
+        case "pause" | "resume":
+            interview.set_pause("participant", button.type == "pause")
+        case "skip" | "repeat":
+            interview.controls.press(button.type)
+        case "typing":
+            interview.controls.typing = True
+        case "continue":
+            interview.go_on("participant")
+        case "end":
+            interview.end("the participant pressed End")
+
+
+async def _first_of(*jobs: Coroutine[Any, Any, object]) -> None:
+    tasks = [asyncio.create_task(job) for job in jobs]
     try:
-        parsed = json.loads(message)
-    except (ValueError, RecursionError):
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
-
-
-async def _when(event: asyncio.Event, how: str) -> str:
-    await event.wait()
-    return how
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        await cancel(*tasks)

@@ -1,41 +1,88 @@
 """The threads that models run in, so that the event loop never computes."""
 
 import asyncio
+import queue
+import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
 
 import torch
 
 Result = TypeVar("Result")
+JOIN_S = 3.0
 
 
-class Worker:
-    """One thread. Each interview awaits its job before it adds another, which bounds the queue."""
+class Worker(Executor):
+    """One thread. Each interview awaits its job before it adds another, which bounds the queue.
 
-    def __init__(self, name: str, torch_threads: int | None = None) -> None:
-        self._executor = ThreadPoolExecutor(1, name, _limit_threads, (torch_threads,))
+    A thread cannot be stopped, so one that has spent `hung_s` on a job is left behind and another takes over the
+    queue. They are daemons, or one that hangs would keep the process from ending.
+    """
+
+    def __init__(self, name: str, torch_threads: int | None = None, hung_s: float = float("inf")) -> None:
+        self._name, self._torch_threads, self._hung_s = name, torch_threads, hung_s
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._busy_since_s: float | None = None
 
     def run(self, job: Callable[..., Result], *arguments: Any) -> "asyncio.Future[Result]":
-        return asyncio.get_running_loop().run_in_executor(self._executor, job, *arguments)
+        return asyncio.get_running_loop().run_in_executor(self, job, *arguments)
+
+    def submit(self, job: Callable[..., Result], /, *arguments: Any, **options: Any) -> "Future[Result]":
+        since_s, future = self._busy_since_s, Future[Result]()
+        if self._thread is None or (since_s is not None and time.monotonic() - since_s >= self._hung_s):
+            self._busy_since_s, self._thread = None, threading.Thread(target=self._work, name=self._name, daemon=True)
+            self._thread.start()
+        self._jobs.put((future, lambda: job(*arguments, **options)))
+        return future
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        """The thread ends after the jobs that it has."""
+        self._jobs.put(None)
+
+    def join(self) -> None:
+        if self._thread:
+            self._thread.join(JOIN_S)
+
+    def _work(self) -> None:
+        if self._torch_threads:
+            torch.get_num_threads()  # Makes torch set this thread up now, and not later from another thread's value.
+            torch.set_num_threads(self._torch_threads)
+        while self._thread is threading.current_thread() and self._do(self._jobs.get()):
+            pass
+
+    def _do(self, item: "tuple[Future[Any], Callable[[], Any]] | None") -> bool:
+        if item and item[0].set_running_or_notify_cancel():
+            future, job = item
+            self._busy_since_s = time.monotonic()
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+            if self._thread is threading.current_thread():
+                self._busy_since_s = None
+        return item is not None
 
 
 class Workers:
     """Shared by all interviews. Decisions have a thread of their own, so that no reply holds up a risk check."""
 
-    def __init__(self, threads: int) -> None:
-        self.transcription = Worker("transcription")
-        self.decisions = Worker("decisions", threads)
-        self.replies = Worker("replies", threads)
-        self.faces = Worker("faces", 1)
-        self.voice = Worker("voice")
+    def __init__(self, threads: int, deadline_s: float = float("inf")) -> None:
+        hung_s = 0.9 * deadline_s  # A little sooner, so that the job after one that was given up on gets a thread.
+        self.transcription = Worker("transcription", None, hung_s)
+        self.decisions = Worker("decisions", threads, hung_s)
+        self.replies = Worker("replies", threads, hung_s)
+        self.faces = Worker("faces", 1, hung_s)
+        self.voice = Worker("voice", None, hung_s)
 
     def close(self) -> None:
-        for worker in (self.transcription, self.decisions, self.replies, self.faces, self.voice):
+        workers = (self.transcription, self.decisions, self.replies, self.faces, self.voice)
+        for worker in workers:
             worker.close()
+        for worker in workers:
+            worker.join()
 
 
 async def cancel(*tasks: "asyncio.Task[Any]") -> None:
@@ -43,9 +90,3 @@ async def cancel(*tasks: "asyncio.Task[Any]") -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def _limit_threads(count: int | None) -> None:
-    if count:
-        torch.get_num_threads()  # Makes torch set this thread up now, and not later from another thread's value.
-        torch.set_num_threads(count)

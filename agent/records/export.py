@@ -3,9 +3,12 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent.records.copies import note_copy
+from agent.records.participants import write_participants
 from agent.records.reading import read_run
 from agent.records.sheets import write_ratings, write_transcript, write_turns
 from agent.records.tiers import write_elan, write_praat
+from agent.study.plan import Study
 
 _BY_INTERVIEW = {
     "transcript": ("_TRANSCRIPT.csv", write_transcript),
@@ -15,21 +18,24 @@ _BY_INTERVIEW = {
 
 
 def export(run: Path, folder: Path, kind: str, compare: Path | None, seed: int) -> list[Path]:
-    if kind not in ("csv", "ab", *_BY_INTERVIEW):
-        raise ValueError(f"there is no format called {kind}; choose csv, transcript, elan, praat or ab")
+    if kind not in ("csv", "participants", "ab", *_BY_INTERVIEW):
+        raise ValueError(f"there is no format called {kind}; choose csv, participants, transcript, elan, praat or ab")
     if compare and kind != "ab":
         raise ValueError("--compare goes with --format ab")
-    interviews = read_run(run)
+    study = Study(run) if Study.exists(run) else None
+    nobody_left = kind == "participants" and study and not any(run.glob("*/turns.jsonl"))
+    interviews, other = [] if nobody_left else read_run(run), read_run(compare) if compare else None
     # A name ending in .csv is taken for the table itself, as anyone who types one means it.
-    table = folder.name if kind == "csv" and folder.suffix.lower() == ".csv" else None
+    table = folder.name if kind in ("csv", "participants") and folder.suffix.lower() == ".csv" else None
     folder = folder.parent if table else folder
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as name:
         scratch = Path(name)
         if kind == "csv":
             write_turns(interviews, scratch / (table or "turns.csv"))
+        elif kind == "participants":
+            write_participants(interviews, study, scratch / (table or "participants.csv"))
         elif kind == "ab":
-            other = read_run(compare) if compare else None
             write_ratings(interviews, other, scratch / "ab_sheet.csv", scratch / "ab_key.csv", seed)
         else:
             suffix, write = _BY_INTERVIEW[kind]
@@ -41,4 +47,6 @@ def export(run: Path, folder: Path, kind: str, compare: Path | None, seed: int) 
                 raise ValueError(f"{folder / path.name} already exists; remove it or choose another --out")
         for path in written:
             path.chmod(0o600)
+            held = [item for item in interviews if kind not in _BY_INTERVIEW or path.name.startswith(item.id)]
+            note_copy([interview.folder for interview in held], "export", folder / path.name)
         return [path.replace(folder / path.name) for path in written]

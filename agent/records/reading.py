@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent.records.log import SCHEMA
+from agent.records.journal import apply_corrections, unsettled_turns
+from agent.records.log import CUT_SHORT, SCHEMA
 from agent.records.turn_record import TurnRecord
 from agent.user_files import MAX_JSONL_BYTES, read_text, validate
 
@@ -22,17 +23,22 @@ class LoggedInterview:
 
     @property
     def how_it_ended(self) -> str:
-        return str((self.facts.get("ended") or {}).get("how", "cut short"))
+        return str((self.facts.get("ended") or {}).get("how", CUT_SHORT))
 
     @property
     def notes(self) -> list[str]:
         return list(self.facts.get("replay", {}).get("notes", []))
 
+    @property
+    def is_live(self) -> bool:
+        return self.facts.get("mode") == "live"
+
+    def events(self, kind: str) -> list[dict[str, Any]]:
+        return [event for event in read_journal(self.folder) if event.get("event") == kind]
+
     def played(self) -> list[dict[str, Any]]:
         """What the agent said aloud, with its times. A replay has none."""
-        journal = self.folder / "events.jsonl"
-        events = _read_lines(journal) if journal.exists() else []
-        return [event for _, event in events if event.get("event") == "played" and event["heard"]]
+        return [event for event in self.events("played") if event["heard"]]
 
 
 def read_run(path: Path) -> list[LoggedInterview]:
@@ -49,8 +55,19 @@ def read_run(path: Path) -> list[LoggedInterview]:
 
 def read_interview(folder: Path) -> LoggedInterview:
     path = folder / "turns.jsonl"
-    turns = [validate(TurnRecord, row, f"{path}, line {number}") for number, row in _read_lines(path)]
-    return LoggedInterview(folder, read_facts(folder) if (folder / "interview.json").exists() else {}, turns)
+    turns = [validate(TurnRecord, row, f"{path}, line {number}") for number, row in read_lines(path)]
+    facts = read_facts(folder) if (folder / "interview.json").exists() else {}
+    if facts.get("mode") == "live":
+        journal = read_journal(folder)
+        if not facts.get("ended"):
+            turns += unsettled_turns(folder.name, turns, journal)
+        apply_corrections(turns, journal)
+    return LoggedInterview(folder, facts, turns)
+
+
+def read_journal(folder: Path) -> list[dict[str, Any]]:
+    path = folder / "events.jsonl"
+    return [event for _, event in read_lines(path)] if path.exists() else []
 
 
 def read_facts(folder: Path) -> dict[str, Any]:
@@ -58,7 +75,7 @@ def read_facts(folder: Path) -> dict[str, Any]:
     return _parse(read_text(path, MAX_JSONL_BYTES), str(path))
 
 
-def _read_lines(path: Path) -> list[tuple[int, dict[str, Any]]]:
+def read_lines(path: Path) -> list[tuple[int, dict[str, Any]]]:
     *whole, last = read_text(path, MAX_JSONL_BYTES).split("\n")
     rows = [(number, _parse(line, f"{path}, line {number}")) for number, line in enumerate(whole, 1) if line.strip()]
     try:

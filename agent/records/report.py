@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent.records.agreement import Agreement, paired_turns
+from agent.records.copies import note_copy
 from agent.records.log import open_private
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
@@ -20,12 +21,11 @@ GENERATOR = '<meta name="generator" content="harken report">'
 def write_report(run: Path, out: Path, compare: Path | None) -> Path:
     interviews = read_run(run)
     runs = [(run.resolve().name, Agreement.of(interviews))]
-    comparison = None
+    comparison, others = None, read_run(compare) if compare else []
     if compare:
-        others = read_run(compare)
         runs.append((compare.resolve().name, Agreement.of(others)))
         comparison = _compare(interviews, others)
-    if out.exists() and GENERATOR.encode() not in out.read_bytes()[:1000]:
+    if out.exists() and not is_report(out):
         raise ValueError(f"{out} exists and is not a report; choose another --out")
     pages = Environment(loader=PackageLoader("agent.records"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"marked": _marked, "clock": _clock}
@@ -35,7 +35,13 @@ def write_report(run: Path, out: Path, compare: Path | None) -> Path:
     out.parent.mkdir(parents=True, exist_ok=True)
     with open_private(out, "w") as file:
         file.write(page)
+    note_copy([interview.folder for interview in (*interviews, *others)], "report", out)
     return out
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return GENERATOR.encode() in file.read(1000)
 
 
 def _compare(first: Sequence[LoggedInterview], second: Sequence[LoggedInterview]) -> dict[str, Any]:

@@ -27,12 +27,14 @@ COLUMNS = {
     **{f"reply_{name}": f"reply.{name}" for name in ("source", "heard", "rejected")},
     **{f"reference_{name}": f"reference.{name}" for name in ("label", "text")},
     **{f"{stage}_ms": f"timings_ms.{stage}" for stage in STAGES},
+    "typed": "typed",
+    **{f"operator_{name}": f"operator.{name}" for name in ("choice", "correction")},
 }
 
 
 def write_turns(interviews: Sequence[LoggedInterview], path: Path) -> None:
     records = [record.as_json() for interview in interviews for record in interview.turns]
-    _write(path, list(COLUMNS), ([_field(record, place) for place in COLUMNS.values()] for record in records))
+    write_sheet(path, list(COLUMNS), ([_field(record, place) for place in COLUMNS.values()] for record in records))
 
 
 def write_transcript(interview: LoggedInterview, path: Path) -> None:
@@ -40,7 +42,7 @@ def write_transcript(interview: LoggedInterview, path: Path) -> None:
         (f"{item.start_s:.3f}", f"{item.end_s:.3f}", speaker, " ".join(item.text.split()))
         for speaker, item in sorted(speech_of(interview), key=lambda entry: entry[1].start_s)
     ]
-    _write(path, ["start_time", "stop_time", "speaker", "value"], rows, delimiter="\t", encoding="utf-8")
+    write_sheet(path, ["start_time", "stop_time", "speaker", "value"], rows, delimiter="\t", encoding="utf-8")
 
 
 def write_ratings(
@@ -70,8 +72,8 @@ def write_ratings(
         answer = _instance_text(next(interview for interview in run if interview.id == name), record)
         items.append([item, record.question, answer, *shown, "", ""])
         answers.append([item, name, record.turn, *order])
-    _write(sheet, ["item", "question", "answer", "reply_a", "reply_b", "better (A, B or same)", "comment"], items)
-    _write(key, ["item", "interview", "turn", "reply_a", "reply_b"], answers)
+    write_sheet(sheet, ["item", "question", "answer", "reply_a", "reply_b", "better (A, B or same)", "comment"], items)
+    write_sheet(key, ["item", "interview", "turn", "reply_a", "reply_b"], answers)
 
 
 def _empathy(record: TurnRecord) -> str | None:
@@ -90,14 +92,19 @@ def _field(record: object, place: str) -> object:
     return record
 
 
-def _write(
-    path: Path, header: list[str], rows: Iterable[Sequence[object]], delimiter: str = ",", encoding: str = "utf-8-sig"
+def write_sheet(
+    path: Path,
+    header: list[str],
+    rows: Iterable[Sequence[object]],
+    delimiter: str = ",",
+    encoding: str = "utf-8-sig",
+    guard: bool = True,
 ) -> None:
-    """Excel reads a file as UTF-8 only if it begins with a BOM."""
+    """Excel reads a file as UTF-8 only if it begins with a BOM. `guard` is off for cells read from a sheet."""
     with open_private(path, "w", encoding) as file:
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(header)
-        writer.writerows([_as_text(cell) for cell in row] for row in rows)
+        writer.writerows([_as_text(cell) if guard else cell for cell in row] for row in rows)
 
 
 def _as_text(cell: object) -> object:

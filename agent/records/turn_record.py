@@ -50,9 +50,25 @@ class Reference(BaseModel):
     text: str
 
 
+class OperatorRecord(BaseModel):
+    choice: Label | None = None
+    correction: Label | None = None
+
+    @property
+    def label(self) -> Label | None:
+        return self.correction or self.choice
+
+
+def _older_logs_lack_some(schema: dict[str, Any]) -> None:
+    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator")]
+
+
 class TurnRecord(BaseModel):
     model_config = ConfigDict(
-        validate_by_name=True, serialize_by_alias=True, json_schema_serialization_defaults_required=True
+        validate_by_name=True,
+        serialize_by_alias=True,
+        json_schema_serialization_defaults_required=True,
+        json_schema_extra=_older_logs_lack_some,
     )
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -63,6 +79,7 @@ class TurnRecord(BaseModel):
     end_s: float | None
     question: str | None
     text: str
+    typed: bool = False
     modalities: Modalities
     opportunity: OpportunityRecord | None
     risk: RiskRecord | None
@@ -74,6 +91,7 @@ class TurnRecord(BaseModel):
     distractors: list[str] | None = None
     reply: Reply | None = None
     reference: Reference | None = None
+    operator: OperatorRecord | None = None
     timings_ms: dict[str, int] = {}
 
     def as_json(self) -> dict[str, Any]:

@@ -10,12 +10,15 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from agent.interviewer import Turn
-from agent.model_store import sha256
 from agent.models import Models
 from agent.paths import MFCC_CONFIG
-from agent.records.reading import read_interview
+from agent.records.copies import note_copy
+from agent.records.media import FEATURES, PARTICIPANT_AUDIO, VIDEO
+from agent.records.reading import LoggedInterview, read_interview
 from agent.replay.feature_cache import Perceived, fingerprint
+from agent.replay.own_logs import empathised_turns, in_logged_turns, logged_exchanges
 from agent.replay.playback import Playback
+from agent.seals import sha256
 from perception.recordings.containers import Member
 from perception.recordings.exchanges import Exchange, group_turns, place_turns
 from perception.recordings.face_features import ROLES_BY_KIND
@@ -31,6 +34,7 @@ class Evidence:
     perceived: Perceived
     words_from: str
     interviewer_masked: bool
+    empathised: set[int] | None = None  # The turns that got empathy, if Harken held this interview itself.
 
 
 class OpenedSource:
@@ -41,13 +45,15 @@ class OpenedSource:
         self._source = source
         self._face_kind = face_kind
         self._scratch = scratch
-        if source.own_log:
-            log = Member(source.own_log / OWN_LOG, str(source.own_log))
-            self._recording = Recording(source.id, {"log": log})
+        self.logged = read_interview(source.own_log) if source.own_log else None
+        if folder := source.own_log:
+            names = {"log": OWN_LOG} | ({"audio": PARTICIPANT_AUDIO, "video": VIDEO} if asr else {})
+            files = {role: Member(folder / name, str(folder / name)) for role, name in names.items()}
+            self._recording = Recording(source.id, {role: file for role, file in files.items() if file.path.exists()})
         else:
             roles = ("transcript", "audio", *ROLES_BY_KIND.get(face_kind or "", ()))
             self._recording = open_recording(source, roles, scratch, models.settings.replay.max_s)
-        self._asr = not source.own_log and (asr or self._recording.transcript is None)
+        self._asr = "audio" in self._recording.files if self.logged else asr or self._recording.transcript is None
 
     @cached_property
     def key(self) -> str:
@@ -62,14 +68,17 @@ class OpenedSource:
             [settings.turns.model_dump(), settings.models.whisper, sha256(settings.weights_file("endings"))]
             if self._asr
             else settings.replay.turn_gap_s,
+            *(self.logged.events("correction") if self.logged else ()),
         )
 
     def evidence(self, progress: bool = False) -> Evidence:
-        if self._source.own_log:
-            return _from_own_log(self._source.own_log, self._scratch)
         settings, recording = self._models.settings, self._recording
         wizard = Wizard(settings.load_phrases())
+        if self.logged:
+            return self._from_own_log(self.logged, wizard)
         folder = (settings.cache_folder if settings.replay.cache else self._scratch) / "features" / self.key
+        if settings.replay.cache:
+            note_copy(self._source.paths, "features", folder)
         perceived = Perceived.load(folder)
         if perceived is None:
             turns = tqdm(self._perceive(wizard), "Listening", unit="turn", leave=False, disable=not progress or None)
@@ -80,6 +89,21 @@ class OpenedSource:
             "asr" if self._asr else "transcript",
             any(line.text for line in recording.interviewer),
         )
+
+    def _from_own_log(self, logged: LoggedInterview, wizard: Wizard) -> Evidence:
+        """It is never cached, as its owner may withdraw."""
+        if self._asr:
+            turns = in_logged_turns(self._perceive(wizard), logged.turns)
+            perceived = Perceived.store(self._scratch / "features", turns, self._recording.notes)
+        else:
+            folder, notes = logged.folder / FEATURES, logged.notes
+            if not folder.is_dir():
+                notes.append("a log holds no media, so voice and face are missing")
+            spoken = [Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text) for turn in logged.turns]
+            perceived = Perceived(folder, spoken, notes, first_number=1)
+        exchanges = logged_exchanges(logged, [turn.text for turn in perceived.turns])
+        masked = logged.facts.get("replay", {}).get("interviewer_masked", True)
+        return Evidence(exchanges, perceived, "asr" if self._asr else "log", masked, empathised_turns(logged))
 
     def _perceive(self, wizard: Wizard) -> Iterable[Turn]:
         playback, transcript = Playback(self._models, self._recording, self._face_kind), self._recording.transcript
@@ -93,20 +117,3 @@ class OpenedSource:
 def open_source(models: Models, source: Source, face_kind: str | None, asr: bool) -> Iterator[OpenedSource]:
     with TemporaryDirectory(prefix="harken-") as scratch:
         yield OpenedSource(models, source, face_kind, asr, Path(scratch))
-
-
-def _from_own_log(folder: Path, scratch: Path) -> Evidence:
-    logged = read_interview(folder)
-    records = logged.turns
-    exchanges = [
-        Exchange(
-            Utterance(record.start_s or 0.0, record.end_s or 0.0, record.text),
-            record.question,
-            following is None or following.instance != record.instance,
-            *((record.reference.label, record.reference.text) if record.reference else ()),
-        )
-        for record, following in zip(records, [*records[1:], None], strict=False)
-    ]
-    notes = [*logged.notes, "a log holds no media, so voice and face are missing"]
-    masked = logged.facts.get("replay", {}).get("interviewer_masked", True)
-    return Evidence(exchanges, Perceived(scratch, [exchange.turn for exchange in exchanges], notes), "log", masked)

@@ -12,6 +12,7 @@ import numpy as np
 
 from agent.interviewer import Turn
 from agent.records.log import write_json
+from agent.records.media import load_signals
 from perception.opportunity.signals import Signals, join
 from perception.recordings.transcripts import Utterance
 
@@ -29,13 +30,10 @@ class Perceived:
     folder: Path
     turns: list[Utterance]
     notes: list[str]
+    first_number: int = 0  # In the first turn's file name.
 
     def signals(self, index: int) -> list[Signals]:
-        path = self.folder / f"{index}.npz"
-        if not path.exists():
-            return []
-        with np.load(path) as arrays:
-            return [Signals(**arrays)]
+        return load_signals(self.folder / f"{self.first_number + index}.npz")
 
     @classmethod
     def load(cls, folder: Path) -> "Perceived | None":

@@ -9,17 +9,28 @@ from tqdm import tqdm
 
 from agent.interviewer import Interviewer, Turn, interview_facts
 from agent.models import Models
-from agent.records.log import InterviewLog
+from agent.records.copies import note_copy, original_of
+from agent.records.log import CUT_SHORT, InterviewLog
 from agent.records.reading import read_facts
 from agent.records.turn_record import Reference
 from agent.replay.evidence import Evidence, open_source
 from agent.replay.feature_cache import fingerprint
+from dialogue.protocol import BRANCHES
 from perception.recordings.sources import Source
 
 COMPLETED = "completed"
 _LOG_FILES = {"interview.json", "interview.partial", "events.jsonl", "turns.jsonl"}
 # Settings that cannot change a decision.
-_INCIDENTAL = {"cache": True, "threads": True, "weights": True, "server": True, "replay": {"cache", "max_hours"}}
+_INCIDENTAL = dict.fromkeys(("cache", "threads", "weights", "server", "study"), True) | {
+    "replay": {"cache", "max_hours"}
+}
+# Parts of a protocol that only a live interview uses.
+_LIVE_ONLY = {
+    **dict.fromkeys(("consent", "debrief", "yes_or_no"), True),
+    "lead_ins": {"withheld"},
+    "crisis": {"wait_for_operator"},
+    "topics": {"__all__": {"id", *BRANCHES}},
+}
 
 
 @dataclass(frozen=True)
@@ -46,8 +57,9 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
     protocol = settings.load_protocol()
     with open_source(models, source, models.face_kind, asr) as opened:
         facts = interview_facts("replay", settings, protocol, models)
-        deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)  # type: ignore[arg-type]
-        run = fingerprint(opened.key, deciding, facts["protocol"], facts["models"])
+        deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)
+        script = protocol.model_dump(mode="json", exclude=_LIVE_ONLY)  # type: ignore[arg-type]
+        run = fingerprint(opened.key, deciding, script, facts["models"])
         if finished := _make_room(folder, run, source):
             return finished
         evidence = opened.evidence(progress)
@@ -62,7 +74,10 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             "turns": len(evidence.exchanges),
             "notes": notes,
         }
-        log, how = InterviewLog(folder, facts), "cut short"
+        if original := original_of(source.paths[0]):
+            facts["replay"]["original"] = str(original)
+            note_copy(source.paths[:1], "replay", folder, source.id)
+        log, how = InterviewLog(folder, facts), CUT_SHORT
         try:
             interviewer = Interviewer(models, settings, protocol, log)
             _decide_all(interviewer, evidence, log, progress)
@@ -84,7 +99,7 @@ def _decide_all(interviewer: Interviewer, evidence: Evidence, log: InterviewLog,
             Turn(spoken.text, spoken.start_s, spoken.end_s, evidence.perceived.signals(index))
         )
         interviewer.adopt(decision, interviewer.reflect(decision))
-        if decision.move.empathy:
+        if decision.move.empathy if evidence.empathised is None else index in evidence.empathised:
             interviewer.empathised()
         if exchange.label:
             decision.record.reference = Reference.model_validate({"label": exchange.label, "text": exchange.response})

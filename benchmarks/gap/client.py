@@ -60,7 +60,8 @@ class Camera(MediaStreamTrack):
         return packet
 
 
-async def be_interviewed(address: str, answers: list[Answer]) -> Trace:
+async def be_interviewed(address: str, answers: list[Answer], recording: bool = False) -> Trace:
+    consent = {"version": "1", "camera": True, "recording": recording}
     offer_only("127.0.0.1")
     peer, microphone, trace, tasks = RTCPeerConnection(RTCConfiguration([])), SpeechTrack(SAMPLE_RATE), Trace(), []
     peer.on("track", lambda track: tasks.append(asyncio.create_task(_hear(track, trace))))
@@ -68,12 +69,12 @@ async def be_interviewed(address: str, answers: list[Answer]) -> Trace:
     peer.addTransceiver(Camera(), "sendonly")
     await peer.setLocalDescription(await peer.createOffer())
     async with connect(address.replace("http", "ws") + "ws", proxy=None) as socket:
-        await socket.send(json.dumps({"type": "offer", "sdp": peer.localDescription.sdp}))
+        await socket.send(json.dumps({"type": "offer", "sdp": peer.localDescription.sdp, "consent": consent}))
         tasks += [asyncio.create_task(job) for job in (_read(socket, peer, trace), _ping(socket, trace))]
         await _wait_for_reply(trace, perf_counter())
         for answer in tqdm(answers, unit="answer", mininterval=30):
             began = perf_counter()
-            await microphone.play(answer.samples)
+            await microphone.playout.play(answer.samples)
             trace.answers.append((began, perf_counter()))
             await _wait_for_reply(trace, perf_counter())
         await socket.send('{"type": "end"}')

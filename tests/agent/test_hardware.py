@@ -48,7 +48,7 @@ def test_an_unusable_gpu_is_explained(monkeypatch, capsys, free, message):
 def test_whisper_and_piper_fall_back_to_the_cpu_and_say_so(gpu, speak, capsys):
     models = Models(load_settings(None, {"models.whisper": "openai/whisper-base"}))
     assert "morning" in models.transcriber.transcribe(speak("Good morning to you."))
-    assert models.voice.speak("Hello.").any()
+    assert models.voice.speak("Hello.").samples.any()
     messages = capsys.readouterr().err
     assert "Whisper runs on the CPU" in messages
     assert "Piper runs on the CPU" in messages

@@ -9,18 +9,20 @@ from unittest.mock import patch
 import numpy as np
 
 from agent.live import listener
+from agent.live.controls import Controls
 from agent.live.conversation import Conversation
 from agent.live.workers import Workers, cancel
 from agent.paths import SHIPPED_WEIGHTS
 from agent.records.log import InterviewLog
 from agent.senses import Stretch
+from agent.voice import Clip
 from dialogue.endings.judge import EndingJudge
 from tests.support import RATE, read_lines, stand_in_models
 
 WINDOW = 512
 VOICE_RATE = 100
 WORD_S = 0.3
-COSTS_S = {"transcribe": 0.3, "decide": 0.1, "reflect": 1.0, "speak": 0.1}
+COSTS_S = {"transcribe": 0.3, "detect": 0.1, "reflect": 1.0, "speak": 0.1}
 
 
 class Sound(NamedTuple):
@@ -88,14 +90,20 @@ class Room:
         self.models.transcriber = SimpleNamespace(transcribe=self.transcribe)
         self.models.endings = EndingJudge(SHIPPED_WEIGHTS["endings"])
         self.cues, self.sounds, self.costs_s = dict(cues or {}), list(sounds), COSTS_S | (costs_s or {})
+        self._acts = []
         self.protocol, self.log = protocol, InterviewLog(folder / "interview", {})
         self.said, self.unspeakable, self.echoes, self.mutes_after_speech = [], set(), False, False
         self._playing = (0.0, 0.0, 1.0)
+        self.controls, self.condition, self.shown = Controls(), None, []
+
+    def at(self, seconds, act):
+        self._acts.append((seconds, act))
+        return self
 
     def speak(self, text, keep):
         if text in self.unspeakable:
             raise RuntimeError("no voice")
-        return np.ones(round(WORD_S * len(text.split()) * VOICE_RATE))
+        return Clip(np.ones(round(WORD_S * len(text.split()) * VOICE_RATE)))
 
     def transcribe(self, span):
         timed = [
@@ -125,6 +133,7 @@ class Room:
             self._playing = (start_s, self._loop.time(), length_s)
 
     def show(self, message):
+        self.shown.append(message)
         if message.get("speaker") == "agent":
             now_s, line = self._loop.time(), message["text"]
             self.said.append(line)
@@ -137,6 +146,8 @@ class Room:
             asyncio.Runner(loop_factory=lambda: MediaLoop(self.costs_s)) as runner,
         ):
             self._loop = runner.get_loop()
+            for time_s, act in self._acts:
+                self._loop.call_later(time_s, act, self)
             runner.run(self._converse(seconds))
         self.log.close(self.how)
         self.turns = read_lines(self.log.folder / "turns.jsonl")
@@ -148,15 +159,16 @@ class Room:
 
     async def _converse(self, seconds):
         settings = self.models.settings
-        conversation = Conversation(self.models, Workers(1), settings, self.protocol, self.log, self, self.show)
+        conversation = self.conversation = Conversation(
+            self.models, Workers(1), settings, self.protocol, self.log, self, self.show, self.controls, self.condition
+        )
         jobs = (conversation.listener.run(), conversation.run(), self._microphone(conversation.listener))
         listening, talking, microphone = map(asyncio.create_task, jobs)
         await asyncio.wait([talking], timeout=seconds)
         self.how = talking.result() if talking.done() else "still going"
         await cancel(talking, microphone)
-        await conversation.listener.finish()
+        await conversation.hear_out(listening)
         await listening
-        await conversation.settle_the_rest()
 
     async def _microphone(self, hearer):
         while True:

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from agent.interviewer import Turn
+from agent.live.controls import Controls
 from agent.live.conversation import Conversation
 from agent.live.listener import Heard
 from agent.live.workers import Workers
 from agent.records.log import InterviewLog
 from agent.turn_machine import SilenceElapsed
+from agent.voice import Clip
 from tests.support import read_lines, stand_in_models
 
 
@@ -20,12 +22,15 @@ class Stage:
 
     def __init__(self, folder, protocol, answers, over=None, overrides=None):
         self.models = stand_in_models(overrides)
-        self.models.voice = SimpleNamespace(kept=lambda text: None, speak=lambda text, keep: np.zeros(1), sample_rate=1)
+        self.models.voice = SimpleNamespace(
+            kept=lambda text: None, speak=lambda text, keep: Clip(np.zeros(1)), sample_rate=1
+        )
         self.answers, self.over, self.said, self.shown = list(answers), dict(over or {}), [], []
         self.played_share, self.hang_up_on = 1.0, None
         self.log, self.workers = InterviewLog(folder / "interview", {}), Workers(1)
+        self.controls = Controls()
         self.conversation = Conversation(
-            self.models, self.workers, self.models.settings, protocol, self.log, self, self.show
+            self.models, self.workers, self.models.settings, protocol, self.log, self, self.show, self.controls
         )
         self.listener = self.conversation.listener
 
@@ -43,7 +48,7 @@ class Stage:
             if answer is None:
                 self.task.cancel()
             elif answer == "<continue>":
-                self.conversation.choose_to_go_on()
+                self.controls.go_on = "participant"
             elif answer == "<silence>":
                 self.listener.heard.put_nowait(SilenceElapsed())
             else:

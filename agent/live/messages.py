@@ -1,0 +1,99 @@
+"""What the participant's page and the console may send."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
+
+from agent.records.turn_record import Label
+from dialogue.protocol import Phrase
+
+MAX_TYPED_CHARACTERS = 2000
+Secret = Annotated[str, Field(max_length=200)]
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Hello(_Message):
+    """Asks what to show. It holds no seat and spends no link."""
+
+    type: Literal["hello"]
+    link: Secret | None = None
+    resume: Secret | None = None
+
+
+class Agreement(_Message):
+    version: Phrase
+    camera: bool = False
+    recording: bool = False
+
+
+class AudioProcessing(_Message):
+    """As the browser reports its microphone. Anything else, such as the device's id, is dropped."""
+
+    echoCancellation: bool | Secret | None = None
+    noiseSuppression: bool | None = None
+    autoGainControl: bool | None = None
+    voiceIsolation: bool | None = None
+    sampleRate: float | None = None
+    channelCount: int | None = None
+    latency: float | None = None
+
+
+class Offer(_Message):
+    type: Literal["offer"]
+    sdp: str
+    consent: Agreement | None = None
+    link: Secret | None = None
+    resume: Secret | None = None
+    audio: AudioProcessing | None = None
+
+
+class Withdrawal(_Message):
+    type: Literal["withdraw"]
+    code: Secret
+
+
+class Button(_Message):
+    type: Literal["pause", "resume", "skip", "repeat", "typing", "continue", "end"]
+
+
+class Typed(_Message):
+    type: Literal["typed"]
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TYPED_CHARACTERS)]
+
+
+class Login(_Message):
+    type: Literal["login"]
+    token: Secret
+
+
+class Acknowledgement(_Message):
+    type: Literal["acknowledge"]
+    alert: int
+
+
+class Order(_Message):
+    type: Literal["pause", "resume", "go_on", "end", "take_over", "hand_back"]
+    interview: str
+
+
+class Say(_Message):
+    type: Literal["say"]
+    interview: str
+    text: Phrase
+
+
+class Labelling(_Message):
+    type: Literal["choose", "correct"]
+    interview: str
+    turn: int
+    label: Label
+    text: Phrase | None = None
+
+
+FromPage = Hello | Offer | Withdrawal | Button | Typed
+FromConsole = Login | Acknowledgement | Order | Say | Labelling
+PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
+CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

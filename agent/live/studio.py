@@ -1,0 +1,182 @@
+"""What all interviews share, and who is let in."""
+
+import asyncio
+import logging
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from agent.live.board import Board
+from agent.live.channel import Refusal
+from agent.live.interview import WITHDRAWN, LiveInterview
+from agent.live.messages import Agreement, Offer
+from agent.live.metrics import Metrics
+from agent.live.workers import Workers
+from agent.models import Models
+from agent.study.erasure import Erasure, erase, expire, find_by_code
+from agent.study.plan import Link, Study, is_same_secret
+from dialogue.protocol import Protocol
+
+WRONG_SECRET_S = 1.0
+LOW_DISK_BYTES, FULL_DISK_BYTES = 500_000_000, 20_000_000
+HOUSEKEEPING_S = 60.0
+LATER = "Please try again in a few minutes."
+OBSTACLES = {
+    "stopping": f"Harken is being switched off. {LATER}",
+    "disk full": "Harken has no room to save an interview. Please tell the researcher.",
+    "no console": f"The researcher is not here just now. {LATER}",
+    "busy": f"Harken is with someone else just now. {LATER}",
+}
+SPENT = "This link has already been used. Please ask the researcher for a new one."
+
+logger = logging.getLogger("harken")
+
+
+class Studio:
+    def __init__(self, models: Models, protocol: Protocol, out: Path, study: Study | None) -> None:
+        settings = models.settings
+        if not study or len(study.plan.conditions) == 1:  # With one arm there is nothing to hold equal.
+            settings = settings.model_copy(update={"study": settings.study.model_copy(update={"equal_pause_s": 0})})
+        self.models, self.settings, self.protocol, self.out, self.study = models, settings, protocol, out, study
+        self.workers = Workers(models.threads, settings.server.model_deadline_s)
+        self.console_token = settings.server.console_token or secrets.token_hex(16)
+        self.board = Board()
+        self.interviews: dict[str, LiveInterview] = {}
+        self.metrics = Metrics(settings.server.max_interviews, lambda: self._seats, lambda: len(self.board.watchers))
+        self.stopping = asyncio.Event()
+        self._connecting = 0
+        self._running: set[asyncio.Task[None]] = set()
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why a newcomer would be turned away."""
+        if self.stopping.is_set():
+            return "stopping"
+        if self._free_bytes < FULL_DISK_BYTES:
+            return "disk full"
+        if self.settings.study.require_console and not self.board.watchers:
+            return "no console"
+        return "busy" if self._seats >= self.settings.server.max_interviews else None
+
+    def resumable(self, key: str | None) -> LiveInterview | None:
+        running = (interview for interview in self.interviews.values() if not interview.is_ending)
+        return next((interview for interview in running if is_same_secret(key or "", interview.resume_key)), None)
+
+    async def check_link(self, token: str | None) -> Link | None:
+        if not self.study:
+            return None
+        if not token:
+            raise Refusal("link", "To take part, please open the personal link that the researcher gave you.")
+        link = await asyncio.to_thread(self.study.find, token)
+        if not link:
+            await asyncio.sleep(WRONG_SECRET_S)
+            raise Refusal("link", "This link is not one of ours. Please check that you copied all of it.")
+        if self.study.status(link.participant) != "unused":
+            raise Refusal("link", SPENT)
+        return link
+
+    def check_consent(self, agreement: Agreement | None) -> Agreement:
+        asked = self.protocol.consent
+        if not (asked and agreement and agreement.version == asked.version):
+            raise Refusal("consent", "Please reload the page, then read and agree to the information on it.")
+        offered = {"camera": bool(asked.camera), "recording": bool(asked.recording)}
+        return agreement.model_copy(update={key: getattr(agreement, key) and offered[key] for key in offered})
+
+    @contextmanager
+    def holding_a_seat(self) -> Iterator[None]:
+        if obstacle := self.obstacle:
+            self.metrics.refusals.labels(obstacle).inc()
+            raise Refusal("later", OBSTACLES[obstacle])
+        self._connecting += 1
+        try:
+            yield
+        finally:
+            self._connecting -= 1
+
+    def begin(self, offer: Offer, agreement: Agreement, link: Link | None) -> LiveInterview:
+        """The link is spent only now, so that a connection that failed does not cost it."""
+        try:
+            if self.study and link and not self.study.claim(link.participant):
+                raise Refusal("link", SPENT)
+            interview = LiveInterview(self, agreement, link, offer.audio)
+        except OSError as error:
+            if self.study and link:
+                self.study.release(link.participant)
+            self.report_disk(error)
+            raise Refusal("later", OBSTACLES["disk full"]) from error
+        self.interviews[interview.name] = interview
+        task = asyncio.create_task(interview.run())
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        task.add_done_callback(lambda _: self.interviews.pop(interview.name))
+        return interview
+
+    async def withdraw(self, code: str) -> None:
+        folder = await asyncio.to_thread(find_by_code, self.out, code)
+        if not folder:
+            await asyncio.sleep(WRONG_SECRET_S)
+            raise Refusal("code", "No interview has that code. Please check it; the data may also be gone already.")
+        if interview := self.interviews.get(folder.name):
+            interview.end(WITHDRAWN)
+            await interview.finished.wait()
+            interview.log.abandon()  # Windows will not delete a file that is open.
+        try:
+            self._erased(await asyncio.to_thread(erase, folder), "withdrawn")
+        except (OSError, ValueError) as error:
+            if folder.exists():
+                self.board.alert("withdrawal", f"Delete {folder}: its participant withdrew, and Harken could not.")
+                raise Refusal("failed", "Your data could not all be deleted. Please tell the researcher.") from error
+
+    def observe(self, name: str, event: dict[str, Any]) -> None:
+        self.metrics.observe(event)
+        self.board.publish(name, event)
+
+    def report_disk(self, error: OSError) -> None:
+        self.board.alert(
+            "disk",
+            f"Nothing can be saved in {self.out} ({error.strerror}). Make room and leave Harken running: "
+            "it holds the transcripts in memory, and will save them.",
+        )
+
+    async def keep_house(self) -> None:
+        warned = False
+        while True:
+            if (low := self._free_bytes < LOW_DISK_BYTES) and not warned:
+                self.board.alert("disk", f"Under {LOW_DISK_BYTES // 10**6} MB is free in {self.out}. Make room.")
+            warned = low
+            try:
+                days = self.settings.study.retention_days
+                for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
+                    self._erased(erasure, "past its retention")
+            except (OSError, ValueError) as error:
+                self.board.alert("retention", f"Old interviews could not be deleted: {error}")
+            for name in [name for name in self.board.stories if not (self.out / name).exists()]:
+                self.board.forget(name)
+            await asyncio.sleep(HOUSEKEEPING_S)
+
+    async def close(self) -> None:
+        self.stopping.set()
+        while self._running:
+            for interview in self.interviews.values():
+                interview.end("the server was stopped")
+            await asyncio.wait(self._running)
+
+    def _erased(self, erasure: Erasure, why: str) -> None:
+        logger.info("Interview %s was deleted: %s", erasure.interview, why)
+        self.board.forget(erasure.interview)
+        for path in erasure.left:
+            self.board.alert("withdrawal", f"Remove interview {erasure.interview} from {path}; Harken could not.")
+
+    @property
+    def _seats(self) -> int:
+        return self._connecting + sum(not interview.finished.is_set() for interview in self.interviews.values())
+
+    @property
+    def _free_bytes(self) -> int:
+        try:
+            return shutil.disk_usage(self.out).free
+        except OSError:
+            return 0

@@ -1,0 +1,59 @@
+"""Holds a study to one protocol, one set of settings and one set of models."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from agent.records.log import now
+from agent.study.plan import Study
+from dialogue.protocol import Protocol
+
+if TYPE_CHECKING:
+    from agent.models import Models
+
+# These cannot change what a participant meets, or name files whose contents are locked instead.
+_FREE = {
+    **dict.fromkeys(("cache", "device", "threads", "models", "weights", "server", "replay", "causes"), True),
+    "interview": {"protocol"},
+    "study": {"retention_days"},
+}
+
+
+def lock_study(study: Study, models: "Models") -> None:
+    plan = study.plan
+    if plan.lock:
+        check_lock(study, models)
+    else:
+        study.save(plan.model_copy(update={"lock": {"at": now(), **_lockable(models)}}))
+
+
+def check_lock(study: Study, models: "Models") -> None:
+    if not (lock := study.plan.lock):
+        return
+    locked = {key: lock[key] for key in ("settings", "models")}
+    # Through the class, so that keys which a later release adds take their defaults on both sides.
+    locked["protocol"] = Protocol.model_validate(lock["protocol"]).model_dump(mode="json")
+    if differences := list(_differences(locked, _lockable(models), "")):
+        more = f" and in {len(differences) - 1} more" if len(differences) > 1 else ""
+        raise ValueError(
+            f"the study in {study.folder} is locked, and this run differs in {differences[0]}{more}; "
+            "give the --config that it was locked with, or begin a new study in another folder"
+        )
+
+
+def _lockable(models: "Models") -> dict[str, Any]:
+    return {
+        "settings": models.settings.model_dump(mode="json", exclude=_FREE),  # type: ignore[arg-type]
+        "protocol": models.settings.load_protocol().model_dump(mode="json"),
+        "models": models.digests(),
+    }
+
+
+def _differences(locked: Any, present: Any, place: str) -> Iterator[str]:
+    if isinstance(locked, dict) and isinstance(present, dict):
+        for key, value in locked.items():
+            yield from _differences(value, present.get(key), f"{place}.{key}".lstrip("."))
+    elif isinstance(locked, list) and isinstance(present, list) and len(locked) == len(present):
+        for number, pair in enumerate(zip(locked, present, strict=True), 1):
+            yield from _differences(*pair, f"{place}[{number}]")
+    elif locked != present:
+        yield f"{place} (locked as {locked!r:.60}, now {present!r:.60})"

@@ -1,0 +1,35 @@
+"""A study's arms. The policy makes the same move in each, and the arm then changes only its empathy."""
+
+from dataclasses import replace
+
+from dialogue.arms import Condition
+from dialogue.phrases import PhraseBook
+from dialogue.policy import Action, Move
+from dialogue.protocol import LeadIns
+from dialogue.replies.options import SpeakerKind
+
+SPEAKERS: dict[Condition | None, SpeakerKind] = {"s0": "base", "focused": "focused"}
+_ACTIONS: dict[str, Action] = {"follow_up": "follow_up", "closing": "close"}
+
+
+class Arm:
+    def __init__(self, condition: Condition | None, lead_ins: LeadIns, seed: int) -> None:
+        self._condition = condition
+        self._lead_ins = lead_ins
+        self._phrases = PhraseBook(seed)  # Its own, so that the policy picks the same questions in every arm.
+
+    def apply(self, move: Move) -> Move:
+        if self._condition == "stock" and move.empathy:
+            return replace(move, empathy=replace(move.empathy, reflect=False))
+        if self._condition != "none" or move.action == "crisis":
+            return move
+        if move.empathy:
+            action = _ACTIONS.get(move.prompt.kind if move.prompt else "", "next_question")
+            reason = f"{move.reason}; this arm has no empathy"
+            return Move(action, reason, move.prompt, remarks=(self._plain_thanks(),), withheld=True)
+        # "Thank you for trusting me with that" is empathy too.
+        remarks = (self._plain_thanks() if line in self._lead_ins.neutral else line for line in move.remarks)
+        return replace(move, remarks=tuple(remarks))
+
+    def _plain_thanks(self) -> str:
+        return self._phrases.any(self._lead_ins.withheld)
