@@ -16,6 +16,11 @@ class Watch:
         self.cpu_s = 0.0
         threading.Thread(target=self._sample, daemon=True).start()
 
+    def holdings(self) -> dict[str, int]:
+        process = self._process
+        handles = process.num_fds() if hasattr(process, "num_fds") else process.num_handles()
+        return {"mb": process.memory_info().rss // 1_000_000, "threads": process.num_threads(), "handles": handles}
+
     def _sample(self) -> None:
         with suppress(psutil.Error):
             while self._process.status() != psutil.STATUS_ZOMBIE:

@@ -6,33 +6,25 @@ The same client speaks the same answers to each, one system at a time. The last 
 import argparse
 import asyncio
 import json
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from agent.model_store import ModelStore
-from agent.paths import CONFIG
-from agent.sample import PARTICIPANT_VOICE
 from agent.settings import Settings, load_settings
-from agent.voice import Voice
 from gap.answers import Answer, speak_answers
 from gap.client import be_interviewed
 from gap.figures import summarise
-from measuring import Watch, machine
+from gap.servers import EVERY_TURN, enter_own_network, harken_server, server
+from measuring import machine
 
 SYSTEMS = ("harken", "harken_no_lead_in", "pipecat")
 PIPECAT = "1.15.0"
 HERE = Path(__file__).parent
-TOPIC = '[[topics]]\nphase = "deep"\nquestion = "What else?"\n'
-# Every answer that calls for empathy gets it, and each stands alone.
-EVERY_TURN = ("interview.max_empathy_in_a_row=100", "interview.questions_per_topic=0")
 
 
 def pipecat_python(settings: Settings) -> Path:
@@ -46,26 +38,6 @@ def pipecat_python(settings: Settings) -> Path:
     return python
 
 
-def enter_own_network() -> None:
-    """Start again where there is only loopback, so that nothing, ours or the peer's, can reach out."""
-    unshare = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
-        sys.exit("No network namespace could be made; this benchmark needs Linux, unshare and ip")
-    os.execvp("unshare", [*unshare, sys.executable, *sys.argv, "--isolated"])
-
-
-@contextmanager
-def server(*command: str | Path) -> Iterator[tuple[str, Watch]]:
-    """Its address is the end of the first line that it prints."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            watch = Watch(process)
-            assert process.stdout
-            yield process.stdout.readline().split()[-1], watch
-        finally:
-            process.terminate()
-
-
 def measure(system: str, answers: list[Answer], settings: Settings, extra: list[str], out: Path) -> dict[str, Any]:
     with ExitStack() as servers:
         if system == "pipecat":
@@ -75,11 +47,8 @@ def measure(system: str, answers: list[Answer], settings: Settings, extra: list[
             address, watch = servers.enter_context(server(*bot, store.voice(names.voice), chat))
             watches = [watch, chat_watch]
         else:
-            shipped = (CONFIG / "protocols/wellbeing.toml").read_text(encoding="utf-8").partition("[[topics]]")[0]
-            (out / "protocol.toml").write_text(shipped + TOPIC * 3 * len(answers), encoding="utf-8")
-            options = [*EVERY_TURN, f"interview.protocol={out}/protocol.toml", f"reply.lead_in={system == 'harken'}"]
-            command = [sys.executable, "-m", "agent", "serve", "--port=0", f"--out={out}"]
-            address, watch = servers.enter_context(server(*command, *(f"--set={item}" for item in options + extra)))
+            options = (*EVERY_TURN, f"reply.lead_in={system == 'harken'}", *extra)
+            address, watch = servers.enter_context(harken_server(out, *options))
             watches = [watch]
         began, cpu_s = time.perf_counter(), sum(watch.cpu_s for watch in watches)
         trace = asyncio.run(be_interviewed(address, answers))
@@ -105,8 +74,7 @@ def main() -> None:
         if "pipecat" in arguments.systems:
             pipecat_python(settings)
         enter_own_network()
-    voice = Voice(ModelStore(settings.cache_folder).voice(PARTICIPANT_VOICE), "cpu", 2)
-    answers = speak_answers(voice)[: arguments.limit]
+    answers = speak_answers()[: arguments.limit]
     lengths_s = [round(len(answer.samples) / 16_000) for answer in answers]
     results = machine() | {"answers": len(answers), "lengths_s": [min(lengths_s), max(lengths_s)]}
     with tempfile.TemporaryDirectory() as scratch:

@@ -16,7 +16,7 @@ const LIPS = {
 // Neutral is all but level, as it also listens to the worst news.
 const EXPRESSIONS = {
   neutral: { smile: 0.24, worry: 0.08, squint: 0.1, tilt: 0 },
-  concern: { smile: -0.14, worry: 1, squint: 0.25, tilt: -3.5 },
+  concern: { smile: 0.04, worry: 0.72, squint: 0.3, tilt: -3.5 },
   warmth: { smile: 1, worry: 0, squint: 1, tilt: 2 },
 };
 const LIP_EASE_S = 0.03;
@@ -105,7 +105,7 @@ export class Face {
     const chin = bottom + 8.5 - smile;
     const upper = `Q${-x / 2} ${bow + 0.5} -5 ${bow}Q-2 ${bow} 0 ${bow + 1.4}Q2 ${bow} 5 ${bow}Q${x / 2} ${bow + 0.5}`;
     this.#set("lips", "d", `M${-x - 1} ${corner}${upper} ${x + 1} ${corner}${edge(chin, 1)}${back(chin, -1)}Z`);
-    this.#set("teeth", "y", top - 12 + 4.2 * teeth);
+    this.#set("teeth", "y", top - 12 + (4 + 1.5 * Math.max(smile, 0)) * teeth);
     this.#set("tongue", "cy", bottom + 2.5);
     const jaw = 272 + 4 * open;
     const cheeks = `C275 224 240 ${jaw} 200 ${jaw}C160 ${jaw} 125 224 124 172`;
@@ -122,9 +122,8 @@ export class Face {
     this.#set("eye-shape", "d", `${lid}C10 ${low} -8 ${low} -15 2Z`);
     this.#set("lash", "d", `${lid}l2 -0.6`);
     this.#set("crease", "d", `M-13 ${-6 - worry}C-6 ${-15 - worry} 9 ${-14 + worry} 17 ${-5 + worry}`);
-    this.#set("crinkle", "opacity", 0.6 * squint ** 2);
     this.#set("glints", "opacity", blink > 0.2 ? 0 : 0.9);
-    const inner = -22 - 6 * worry - squint;
+    const inner = -23 - 6 * worry - 2 * squint;
     const arch = -30 + 4 * worry - 1.5 * squint;
     const outer = -20 + 2 * worry;
     this.#set("brow", "d", `M-17 ${inner - 2}Q5 ${arch - 2} 22 ${outer}Q5 ${arch + 3.5} -16 ${inner + 2.5}q-3 -2 -1 -4.5Z`);

@@ -17,6 +17,9 @@ const NAMES = { agent: "Harken", you: "You" };
 
 let unfinishedCaption = null;
 
+// The latest line stays in view when a keyboard or the help takes room.
+new ResizeObserver(([{ target }]) => (target.scrollTop = target.scrollHeight)).observe(element("captions"));
+
 export function showStep(name) {
   document.body.dataset.step = name;
   for (const step of document.querySelectorAll(".step")) step.hidden = step.id !== name;
@@ -85,7 +88,6 @@ export function listResources(items) {
 export function showHelp() {
   element("help").hidden = false;
   element("help").scrollIntoView({ block: "nearest" });
-  element("captions").scrollTop = element("captions").scrollHeight;
 }
 
 /** The next person at this screen must not read the last one's words. */

@@ -235,7 +235,7 @@ class Conversation:
         record = decision.record
         if record.reply:
             record.reply.heard = " ".join(filter(None, progress.heard))
-        if progress.first_audio_s is not None and record.end_s is not None:
+        if progress.first_audio_s is not None and record.end_s is not None and not record.typed:
             record.timings_ms["first_audio"] = round(1000 * (progress.first_audio_s - record.end_s))
         self._log.settle(record)
 

@@ -26,7 +26,7 @@ class Judge:
 
     async def decide(self, turn: Turn) -> Decision:
         """Until it returns nothing has changed, so a turn whose judging was cancelled can be judged again."""
-        interviewer, findings = self._interviewer, Findings()
+        interviewer, findings = self._interviewer, Findings(timings_ms={"risk": 0})
         findings.risk = interviewer.risk_by_rule(turn)
         findings.risk = findings.risk or await self._attempt("risk", interviewer.check_risk, turn, findings)
         findings.detection = await self._attempt("detect", interviewer.detect, turn, findings)

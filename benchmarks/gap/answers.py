@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.sample import spoken
+from agent.model_store import ModelStore
+from agent.sample import PARTICIPANT_VOICE, spoken
+from agent.settings import load_settings
 from agent.voice import Voice
 from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE
@@ -23,8 +25,9 @@ class Answer(NamedTuple):
     headline: bool
 
 
-def speak_answers(voice: Voice) -> list[Answer]:
+def speak_answers() -> list[Answer]:
     """The two kinds, evenly interleaved."""
+    voice = Voice(ModelStore(load_settings().cache_folder).voice(PARTICIPANT_VOICE), "cpu", 2)
     kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     placed = [(at / len(texts), text, kind) for kind, texts in kinds.items() for at, text in enumerate(texts)]
     return [_speak(voice, text, kind == "empathy") for _, text, kind in sorted(placed)]

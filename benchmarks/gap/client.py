@@ -1,7 +1,9 @@
 """A participant: speaks each answer over WebRTC, with video, and notes when it hears sound."""
 
 import asyncio
+import contextlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from time import perf_counter
@@ -60,7 +62,9 @@ class Camera(MediaStreamTrack):
         return packet
 
 
-async def be_interviewed(address: str, answers: list[Answer], recording: bool = False) -> Trace:
+async def be_interviewed(
+    address: str, answers: Iterable[Answer], recording: bool = False, link: str | None = None
+) -> Trace:
     consent = {"version": "1", "camera": True, "recording": recording}
     offer_only("127.0.0.1")
     peer, microphone, trace, tasks = RTCPeerConnection(RTCConfiguration([])), SpeechTrack(SAMPLE_RATE), Trace(), []
@@ -69,7 +73,9 @@ async def be_interviewed(address: str, answers: list[Answer], recording: bool = 
     peer.addTransceiver(Camera(), "sendonly")
     await peer.setLocalDescription(await peer.createOffer())
     async with connect(address.replace("http", "ws") + "ws", proxy=None) as socket:
-        await socket.send(json.dumps({"type": "offer", "sdp": peer.localDescription.sdp, "consent": consent}))
+        await socket.send(
+            json.dumps({"type": "offer", "sdp": peer.localDescription.sdp, "consent": consent, "link": link})
+        )
         tasks += [asyncio.create_task(job) for job in (_read(socket, peer, trace), _ping(socket, trace))]
         await _wait_for_reply(trace, perf_counter())
         for answer in tqdm(answers, unit="answer", mininterval=30):
@@ -78,6 +84,8 @@ async def be_interviewed(address: str, answers: list[Answer], recording: bool = 
             trace.answers.append((began, perf_counter()))
             await _wait_for_reply(trace, perf_counter())
         await socket.send('{"type": "end"}')
+        with contextlib.suppress(TimeoutError):  # Harken closes it once the log is saved; Pipecat never does.
+            await asyncio.wait_for(socket.wait_closed(), GIVE_UP_S)
         await cancel(*tasks)
     await peer.close()
     return trace
