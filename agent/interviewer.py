@@ -155,12 +155,14 @@ class Interviewer:
 
     def check_risk(self, turn: Turn) -> Risk:
         """Like `detect`, it changes nothing, so a live interview can give up on it."""
-        return check_risk(self._risk, self.policy.question, self._with_run_up(turn), self._settings.risk.threshold)
+        text, threshold = self._with_run_up(turn), self._settings.risk.threshold
+        risks = [check_risk(self._risk, question, text, threshold) for question in self._questions_in_the_air()]
+        return max(risks, key=lambda risk: (risk.present, risk.probability or 0))
 
     def risk_by_rule(self, turn: Turn) -> Risk | None:
         """What can be known with no model."""
-        rule = broken_rule(self.policy.question, self._with_run_up(turn))
-        return Risk(True, None, rule) if rule else None
+        rules = (broken_rule(question, self._with_run_up(turn)) for question in self._questions_in_the_air())
+        return next((Risk(True, None, rule) for rule in rules if rule), None)
 
     def detect(self, turn: Turn) -> Detection:
         detector, instance = self._models.detector, self._instance_with(turn)
@@ -183,7 +185,7 @@ class Interviewer:
     ) -> Decision:
         """`pressed` is a button that the participant used during the turn: `skip` or `repeat`."""
         self.turns += 1
-        question, risk, detection = self.policy.question, findings.risk, findings.detection
+        question, risk, detection = self._question, findings.risk, findings.detection
         cleared = self.instance.cleared and risk is not None and not risk.present
         self.instance = replace(self._instance_with(turn), cleared=cleared)
         opportunity, modalities = None, {"text": bool(turn.text.strip()), "audio": False, "face": False}
@@ -255,6 +257,10 @@ class Interviewer:
             return not check_risk(self._risk, self.policy.question, text, self._settings.risk.threshold).present
         return False
 
+    def _questions_in_the_air(self) -> list[str | None]:
+        """Any line of the operator's may be one, as people in a hurry leave the question mark out."""
+        return [self.policy.question, *filter(None, [self.policy.operator_said])]
+
     def _with_run_up(self, turn: Turn) -> str:
         """A long hesitation can split one statement over two turns, so the risk check reads across it."""
         previous = self._previous
@@ -263,8 +269,12 @@ class Interviewer:
         hesitated = (turn.start_s or 0) - (previous.end_s or 0) < HESITATION_S
         return " ".join([*previous.text.split()[-RUN_UP_WORDS:], turn.text]) if hesitated else turn.text
 
+    @property
+    def _question(self) -> str | None:
+        return self.policy.operator_asked or self.policy.question
+
     def _instance_with(self, turn: Turn) -> Instance:
-        question = self.instance.question if self.instance.text else self.policy.question
+        question = self.instance.question if self.instance.text else self._question
         return replace(self.instance, question=question, text=f"{self.instance.text} {turn.text}".strip())
 
     def _move(

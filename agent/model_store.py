@@ -1,6 +1,7 @@
 """Finds base models on disk, and downloads only those that are missing or damaged."""
 
 import hashlib
+import json
 import re
 import shutil
 import subprocess
@@ -13,7 +14,8 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
-from agent.seals import Seal, belies_its_name, replace_whole, sha256
+from agent.records.log import replace_whole
+from agent.seals import Seal, belies_its_name, sha256
 
 MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
 VOICES = "rhasspy/piper-voices"
@@ -45,9 +47,9 @@ class ModelStore:
             return [file for file in folder.iterdir() if file.is_file()]
 
         folder = self._downloaded(name, repository, lambda: self._unsealed_files(name), download)
-        if not any(folder.glob("model*.safetensors")):
+        if lacking := _lacking(folder):  # As when a download that was cut short is taken up offline.
             self._seal(name).remove()
-            raise ValueError(f"{repository} has no safetensors weights; name another model")
+            raise ValueError(f"{repository} has no {lacking} here; run `harken fetch` online, or name another")
         return folder
 
     def whisper(self, name: str) -> Path:
@@ -165,6 +167,20 @@ class ModelStore:
 
     def _seal(self, name: str) -> Seal:
         return Seal(self._folder / f"{_slug(name)}.seal")
+
+
+def _lacking(folder: Path) -> str | None:
+    index = folder / "model.safetensors.index.json"
+    shards = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else ()
+    needs = {
+        "safetensors weights": ("model*.safetensors",),
+        "config.json": ("config.json",),
+        "tokenizer": ("tokenizer.json", "vocab.*", "*.model", "preprocessor_config.json"),
+        **{shard: (shard,) for shard in shards},
+    }
+    return next(
+        (what for what, patterns in needs.items() if not any(any(folder.glob(item)) for item in patterns)), None
+    )
 
 
 def _discard(files: Iterable[Path]) -> None:

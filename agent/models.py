@@ -12,7 +12,7 @@ from agent.language_models import load_language_model, load_speaker, prepare_int
 from agent.model_store import ModelStore
 from agent.opencv import provide_opencv
 from agent.seals import sha256
-from agent.settings import Settings
+from agent.settings import NO_WEIGHTS, Settings
 from agent.weights import Pairing, base_name, pair
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
@@ -70,7 +70,8 @@ class Models:
         }
         files |= {"voice": [store.voice(names.voice)], "face_finder": [store.face_finder(names.face_finder)]}
         digests = {name: " ".join(map(sha256, found)) for name, found in files.items()}
-        return digests | {f"{name}_weights": digest for name, digest in self._weights_sha256().items()}
+        weights = dict.fromkeys(ADAPTED, NO_WEIGHTS) | self._weights_sha256()
+        return digests | {f"{name}_weights": digest for name, digest in weights.items()}
 
     def _weights_sha256(self) -> dict[str, str]:
         hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}

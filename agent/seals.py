@@ -3,10 +3,11 @@
 import hashlib
 import json
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from agent.records.log import replace_whole
 
 FORMAT_VERSION = 1
 
@@ -61,13 +62,6 @@ def belies_its_name(file: Path) -> bool:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def replace_whole(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        partial.write(data)
-    Path(partial.name).replace(path)
 
 
 def _stamp(file: Path) -> list[int]:

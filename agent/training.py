@@ -25,6 +25,7 @@ from perception.opportunity.word_training import LabelledAnswer
 from perception.recordings.switchboard import read_labelled_turns
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
+CHECKPOINT_SUFFIXES = (".checkpoint", ".words.checkpoint", ".fusion.checkpoint")
 SPOKEN_NONE_TURNS = 600
 TRAINING_FACES, UNSEEN_FACES = 900, 200
 
@@ -49,15 +50,15 @@ def with_card(
     if epochs is not None and not 0 < epochs <= 1000:
         raise ValueError("--epochs must be above 0 and at most 1000")
     card_path = out.with_suffix(".card.json")
-    unfinished = list(out.parent.glob(f"{out.stem}.*checkpoint"))
-    if out.exists() and not unfinished:
+    checkpoints = [out.with_suffix(suffix) for suffix in CHECKPOINT_SUFFIXES]
+    if out.exists() and not any(path.exists() for path in checkpoints):
         raise ValueError(f"{out} already exists; remove it or choose another --out")
     command = f"harken train {kind} --out {out.name}{options}" + (f" --epochs {epochs:g}" if epochs else "")
     card = {"format": 1, "model": kind, "command": command, "seed": models.settings.seed}
     card |= run()
     card_path.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
-    for checkpoint in out.parent.glob(f"{out.stem}.*checkpoint"):
-        checkpoint.unlink()
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
     return card
 
 

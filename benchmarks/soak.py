@@ -42,7 +42,7 @@ def long_interview(address: str, watch: Watch, answers: list[Answer], minutes: f
 
 
 def short_interviews(address: str, watch: Watch, answers: list[Answer], count: int) -> list[Holdings]:
-    """Every tenth gives an answer. The rest leave after the first question."""
+    """Every tenth gives an answer. The rest leave during the greeting."""
     samples = []
     for number in range(count):
         asyncio.run(be_interviewed(address, answers[:1] if number % 10 == 0 else [], recording=bool(number % 2)))

@@ -29,7 +29,8 @@ _YES_OR_NO = (
     (True, r"no doubt"),
     (
         False,
-        r"(yeah |yes )?(no(?! one)|nope|nah)|never|not (really|at all|yet|now|ever|lately|that i)"
+        r"(yeah |yes |absolutely |definitely )?(no(?! one)|nope|nah|never|not really|i don't think so)"
+        r"|not (really|at all|yet|now|ever|lately|that i)"
         r"|(definitely|absolutely|certainly|of course|probably|i guess|i'm afraid) not|i (don't|do not) think so"
         r"|i('ve| have)? never|i (haven't|don't|didn't|wasn't|can't|(have|do|did|am|was) not)( really)?$|i'm not$",
     ),
@@ -39,7 +40,6 @@ _YES_OR_NO = (
         r"|i (think|guess|suppose|believe) so|i'm afraid so|i (have|do|did|am|was|can)$",
     ),
 )
-_ASKS = re.compile(r"\?|^(how|what|who|when|where|why|are|is|do|did|have|has|can|could|would|will)\b", re.IGNORECASE)
 CLAUSE_END = re.compile(r"[.;!?]")
 ECHO_WORDS = 3
 
@@ -63,11 +63,6 @@ def says_yes(text: str) -> bool | None:
             if re.match(rf"{_HEDGE}({pattern})(?![\w'])", start):
                 return meaning
     return None
-
-
-def is_question(line: str) -> bool:
-    """People in a hurry leave the question mark out."""
-    return any(_ASKS.search(sentence.strip()) for sentence in line.split("."))
 
 
 def is_backchannel(text: str, to_question: bool) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dialogue.empathy import Empathy, EmpathyOptions, Opportunity, choose_empathy, tells_of_death
-from dialogue.intents import intent_of, is_question, says_yes
+from dialogue.intents import intent_of, says_yes
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import Protocol, Topic
 from dialogue.words import spoken_words
@@ -25,7 +25,7 @@ class PolicyOptions:
 class Prompt:
     """What the agent says last in a move. It counts only once `Policy.asked` confirms that it was spoken."""
 
-    kind: Literal["main", "follow_up", "again", "closing"]
+    kind: Literal["main", "follow_up", "clarify", "again", "missed", "closing"]
     lines: tuple[str, ...]
     topic: int | None = None  # The index of a main question's.
 
@@ -53,7 +53,11 @@ class Policy:
         self._recorded = False
         self._said_yes: bool | None = None
         self._clarified = False
-        self._operator_spoke = False
+        self._awaits_branch = False  # A follow-up asks something else, so its answer chooses no branch.
+        self._held_back: Prompt | None = None
+        self.operator_said: str | None = None  # Since the last question.
+        self.operator_asked: str | None = None  # And not yet answered.
+        self.saying_goodbye = False
         self.supervised = False  # Then only the operator ends a crisis hold.
         self.question: str | None = None
         self.on_hold = False
@@ -67,8 +71,12 @@ class Policy:
             self._said_yes, self._clarified = None, False
         elif prompt.kind == "follow_up":
             self._follow_ups += 1
+        self._clarified |= prompt.kind == "clarify"
+        if prompt.kind != "missed":
+            self._held_back = self.operator_said = self.operator_asked = None
         if prompt.kind in ("main", "follow_up"):
             self.question = prompt.lines[-1]
+            self._awaits_branch = prompt.kind == "main" and self._topic is not None and self._topic.branches
 
     def follow_recording(self, question: str | None, new_topic: bool) -> None:
         """In replay someone else asks the questions, and goes on whatever this policy would have done."""
@@ -78,25 +86,32 @@ class Policy:
         self._recorded = True
 
     def aside(self, line: str) -> None:
-        """The operator has said this. If it asks something, the next answer is read with it."""
-        self._operator_spoke = self.on_hold
-        if is_question(line):
-            self.question = line
+        """The operator has said this."""
+        self.operator_said = line
+        if "?" in line:
+            self.operator_asked = line
+
+    def hold_back(self, prompt: Prompt) -> None:
+        """Until the operator's question has been answered."""
+        self._held_back = prompt
 
     def empathised(self) -> None:
         self._empathy_run += 1
 
     def has_a_choice(self, text: str) -> bool:
         """Whether empathy could be the response to a turn that tells of no risk."""
-        return bool(spoken_words(text)) and not self.on_hold and not intent_of(text)
+        return bool(spoken_words(text)) and not (self.on_hold or self.saying_goodbye or intent_of(text))
 
     def answer(self, text: str, instance_text: str, opportunity: Opportunity | None, risk: str | None) -> Move:
         """`risk` is the risk check's finding. `opportunity` is None when the detector failed."""
         self._silences = 0
-        branching = self._topic is not None and self._topic.branches and self._said_yes is None and not self._recorded
-        # Only an answer to the question itself can choose the branch: a follow-up asks something else.
-        if branching and not risk and not self.on_hold and (not self._follow_ups or self._clarified):
-            self._said_yes = None if intent_of(text) else says_yes(text)
+        to_operator, self.operator_asked = self.operator_asked, None
+        branching = self._awaits_branch and self._said_yes is None and not (to_operator or risk or self.on_hold)
+        if branching and not intent_of(text):
+            self._said_yes = says_yes(text)
+        self.saying_goodbye &= not risk
+        if self.saying_goodbye:
+            return self.end("the interview was already closing")
         if not risk and not spoken_words(text) and not (branching and self._said_yes):
             return self.not_understood("no words were recognised")
         if risk or self.on_hold:
@@ -112,14 +127,16 @@ class Policy:
                 return self.empathise(instance_text, opportunity)
             reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
             return self._go_on(reason, self._phrases.any(self._protocol.lead_ins.neutral))
+        if to_operator:
+            thanks = (self._phrases.any(self._protocol.lead_ins.withheld),)
+            return Move("repeat", "the answer was to the operator", self._again(), remarks=thanks)
         still_on_it = self._empathy_run > 0 and self._follow_ups > 0
         loss = opportunity.hints_at_loss or tells_of_death(instance_text)
         if opportunity.probabilities["none"] < UNSURE_OF_NONE or loss or still_on_it:
             # A brisk "Okay" would hurt here, or if the detector has missed something.
             return self._go_on(opportunity.describe(), self._phrases.any(self._protocol.lead_ins.neutral))
-        if branching and self._said_yes is None and not self._follow_ups:
-            self._clarified = True
-            return Move("follow_up", "neither a yes nor a no", Prompt("follow_up", (self._protocol.yes_or_no,)))
+        if branching and self._said_yes is None and not self._clarified:
+            return Move("follow_up", "neither a yes nor a no", Prompt("clarify", (self._protocol.yes_or_no,)))
         follow_up = self._topic.follow_up if self._topic and self._may_ask else None
         if follow_up and len(spoken_words(instance_text)) < self._options.short_answer_words:
             self._empathy_run = 0
@@ -160,11 +177,11 @@ class Policy:
         self._retries += 1
         if self._retries > len(self._protocol.say_again):
             return self._go_on(reason, None)
-        return Move("repeat", reason, Prompt("again", (self._phrases.any(self._protocol.say_again),)))
+        return Move("repeat", reason, Prompt("missed", (self._phrases.any(self._protocol.say_again),)))
 
     def resume(self, reason: str = "the participant chose to go on") -> Move:
         """Leave the crisis hold, and with it the topic that led there."""
-        self.on_hold = self._operator_spoke = False
+        self.on_hold = False
         return self._go_on(reason, self._protocol.crisis.resume)
 
     def ask_to_resume(self) -> Move:
@@ -184,7 +201,7 @@ class Policy:
 
     def _in_crisis(self, text: str, risk: str | None) -> Move:
         if not self.on_hold:
-            self.on_hold = True
+            self.on_hold, self.operator_said = True, None
             return Move("crisis", str(risk), None, remarks=self._protocol.crisis.script)
         intent = None if risk else intent_of(text)
         if intent == "continue":
@@ -193,7 +210,7 @@ class Policy:
             return self.end("the participant asked to stop")
         if intent == "repeat":
             return Move("crisis", "the participant asked to hear it again", None, remarks=self._protocol.crisis.script)
-        if self._operator_spoke and self.supervised:
+        if self.operator_said and self.supervised:
             return Move("crisis", risk or "the operator is talking with the participant", None)
         remark = self._phrases.any(self._protocol.crisis.still_here)
         return Move("crisis", risk or "questioning is on hold", None, remarks=(remark,))
@@ -213,6 +230,8 @@ class Policy:
         return Move(action, reason, prompt, remarks=(remark,) if remark else ())
 
     def _again(self) -> Prompt:
+        if self._held_back:
+            return self._held_back
         return Prompt("again", (self.question,)) if self.question else self._next_topic()
 
     def _next_topic(self) -> Prompt:

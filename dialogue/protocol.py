@@ -32,12 +32,6 @@ class Topic(_Part):
     def branches(self) -> bool:
         return bool(self.if_yes or self.if_no)
 
-    def target(self, said_yes: bool | None) -> str | None:
-        """None is the topic below. An answer that is neither yes nor no never takes the yes branch by name."""
-        if said_yes is None:
-            return self.next or self.if_no
-        return (self.if_yes if said_yes else self.if_no) or self.next
-
 
 class ByPolarity(_Part):
     negative: Phrases
@@ -115,9 +109,25 @@ class Protocol(_Part):
     debrief: Debrief | None = None
 
     def index_after(self, index: int, said_yes: bool | None) -> int:
-        """The topic that follows topic `index`; past the last, the interview is over."""
-        target = self.topics[index].target(said_yes) if index >= 0 else None
-        return index + 1 if target is None else [*(topic.id for topic in self.topics), END].index(target)
+        """The topic that follows topic `index`; past the last, the interview is over.
+
+        Without a yes or a no, it is `next`, or else the topic where the branches meet: either could presume too much.
+        """
+        if index < 0:
+            return 0
+        places = {topic.id: at for at, topic in enumerate(self.topics) if topic.id} | {END: len(self.topics)}
+        otherwise: dict[int, int] = {}
+        for at in reversed(range(index, len(self.topics))):
+            topic = self.topics[at]
+            otherwise[at] = places[topic.next] if topic.next else at + 1
+            yes, no = (places[target] if target else otherwise[at] for target in (topic.if_yes, topic.if_no))
+            if at == index and said_yes is not None:
+                return yes if said_yes else no
+            if not topic.next:
+                while yes != no:
+                    yes, no = otherwise[min(yes, no)], max(yes, no)
+                otherwise[at] = yes
+        return otherwise[index]
 
     def broken_branches(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Each mistake's place, and what is wrong. Branches only go forward, so that every interview ends."""

@@ -81,10 +81,11 @@ class WordListDetector:
 
 class EchoComposer:
     def __init__(self):
-        self.texts = []
+        self.texts, self.speakers = [], []
 
     def compose(self, question, text, polarity, options, seed, earlier, cancelled):
         self.texts.append(text)
+        self.speakers.append(options.speaker)
         word = text.split()[-1].strip(".")
         return Reflection(text, "sad", [Cause(word, 0.9, 0)], ["other words"], f"That is about the {word}.")
 

@@ -1,6 +1,6 @@
 // The interview itself: its buttons, its face, and finding the way back when the connection drops.
 
-import { Call } from "./call.js";
+import { ask, Call } from "./call.js";
 import { SPEECH_LEVEL } from "./check.js";
 import { audioProcessing, release, watchLevel } from "./devices.js";
 import { element, setText } from "./dom.js";
@@ -52,6 +52,7 @@ export class Interview {
       this.#connect(consent);
     });
     this.#finish = null;
+    this.#sent = "";
     this.#call.close();
     clearInterval(typing);
     stopNodding();
@@ -69,8 +70,9 @@ export class Interview {
     element("voice").srcObject = null;
     this.#face.speak([]);
     this.#refresh();
-    if (this.#connected) this.#call.send({ type: "end" });
-    else this.#finish?.({ type: "ended", how: "left" });
+    if (this.#connected) return this.#call.send({ type: "end" });
+    if (this.keys) ask({ type: "leave", resume: this.keys.resume });
+    this.#finish?.({ type: "ended", how: "left" });
   }
 
   pause() {
@@ -91,6 +93,7 @@ export class Interview {
       onClose: () => {
         if (this.#connected) this.#lostAt = Date.now();
         this.#connected = false;
+        element("answer").value ||= this.#sent; // It may not have arrived.
         this.#face.speak([]);
         const gaveUp = Date.now() - this.#lostAt > 1000 * this.#welcome.resume_s;
         if (this.#ending) this.#finish?.({ type: "ended", how: "left" });
@@ -117,7 +120,12 @@ export class Interview {
         this.#questionIsOpen = open;
         view.showProgress(message);
       },
-      caption: view.showCaption,
+      caption: ({ speaker, text }) => {
+        view.showCaption(message);
+        if (speaker !== "you" || !text || text !== this.#sent) return;
+        if (element("answer").value === text) element("answer").value = "";
+        this.#sent = "";
+      },
       lips: ({ shapes }) => this.#ending || this.#face.speak(shapes, this.#call.voiceDelayS),
       expression: ({ name }) => this.#face.express(name),
       resources: view.showHelp,

@@ -29,8 +29,8 @@ let withdrawn = false;
 
 function showDebrief(note) {
   interview = null;
-  memory.forgetWayBack();
   if (withdrawn) return;
+  memory.forgetWayBack(keys);
   view.showStep("debrief");
   view.showMessage(note);
   showText(element("code"), keys.code);

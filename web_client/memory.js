@@ -27,11 +27,13 @@ export function recall() {
   return attempt(() => JSON.parse(sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY)));
 }
 
-export function forgetWayBack() {
+export function forget() {
   attempt(() => localStorage.removeItem(KEY));
+  attempt(() => sessionStorage.removeItem(KEY));
 }
 
-export function forget() {
-  forgetWayBack();
-  attempt(() => sessionStorage.removeItem(KEY));
+/** Only what the debrief shows is kept, so that the next person at this screen cannot reopen the interview. */
+export function forgetWayBack({ code, survey }) {
+  forget();
+  attempt(() => sessionStorage.setItem(KEY, JSON.stringify({ code, survey })));
 }

@@ -94,6 +94,6 @@ def _journal(studio: Studio, name: str, kind: str, **fields: Any) -> None:
     entry = journal_entry(kind, **fields)
     try:
         append_to_closed(studio.out / name, entry)
-    except OSError as error:
-        raise Refusal("disk", f"That could not be saved ({error.strerror}).") from error
+    except (OSError, ValueError) as error:
+        raise Refusal("disk", f"That could not be saved ({error}).") from error
     studio.board.publish(name, entry)

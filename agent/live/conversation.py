@@ -66,17 +66,19 @@ class Conversation:
 
     async def run(self) -> str:
         """Returns why the interview closed. However it ends, call `hear_out`."""
-        move, decision = self._policy.begin(), None
+        move, decision, how = self._policy.begin(), None, ""
         while True:
+            if not self._policy.saying_goodbye:
+                how = move.reason if move.action == "close" and not move.remarks else "completed"
             if decision is None:
                 self._log.event("move", action=move.action, reason=move.reason)
             interruption = await self._perform(move, decision)
-            if not (move.prompt and move.prompt.kind == "closing" and not interruption):
+            if interruption or not self._policy.saying_goodbye:
                 move, decision = await self._next_move(interruption)
             elif alarm := await self._hear_parting_words():
                 move, decision = alarm.move, alarm
             else:
-                return move.reason if move.action == "close" and not move.remarks else "completed"
+                return how
 
     async def hear_out(self, listening: "asyncio.Task[None]") -> None:
         """Stop the listener, whose task this is. The last words get their line too, and their risk check."""
@@ -187,7 +189,7 @@ class Conversation:
 
     async def _perform(self, move: Move, decision: Decision | None) -> Heard | None:
         """Say a move. Returns the turn that the participant took before it was finished, if they did."""
-        progress = Progress()
+        progress = Progress(is_script=move.remarks == self._protocol.crisis.script)
         if move.action == "crisis":
             self._show_resources()
         self._show({"type": "hold", "on": self._policy.on_hold, "supervised": self._controls.supervised})
@@ -197,18 +199,26 @@ class Conversation:
                 await self._replier.reply(decision, progress)
             else:
                 # The opening's disclosure and the crisis script are always said whole.
-                must_finish = move.remarks == self._protocol.crisis.script or not self._floor.lines
+                must_finish = progress.is_script or not self._floor.lines
                 for remark in move.remarks:
                     await self._speech.say(remark, progress, must_finish=must_finish)
         finally:
             if decision:
                 self._settle(decision, progress)
         await asyncio.to_thread(self._log.sync)
-        if move.prompt and not progress.interruption:
+        if not move.prompt or progress.interruption:
+            return progress.interruption
+        # A line that the operator sent during the answer belongs before the next question.
+        asks = any("?" in line for line in self._controls.asides) and not self._controls.pauses
+        await self._speech.say_asides()
+        if asks and self._policy.operator_asked:
+            self._policy.hold_back(move.prompt)
+        else:
             await self._ask(move.prompt, progress)
         return progress.interruption
 
     async def _ask(self, prompt: Prompt, progress: Progress) -> None:
+        self._policy.saying_goodbye = prompt.kind == "closing"
         if prompt.topic is not None:
             self._topic_number = prompt.topic + 1
             self._show({"type": "expression", "name": "neutral"})
@@ -217,9 +227,9 @@ class Conversation:
             await self._speech.say(line, progress, must_finish=prompt.kind == "closing", is_question="?" in line)
         answer = progress.interruption
         # A "yes" to a question about harm must be read with that question, however early it comes.
-        begun = progress.last_share > 0
+        begun = progress.heard_share > 0
         tells_of_harm = answer and begun and broken_rule(prompt.lines[-1], answer.turn.text)
-        if not answer or progress.last_share >= ASKED_SHARE or tells_of_harm or (begun and answer.turn.typed):
+        if not answer or progress.heard_share >= ASKED_SHARE or tells_of_harm or (begun and answer.turn.typed):
             self._policy.asked(prompt)
             self._log.event("asked", kind=prompt.kind, text=prompt.lines[-1])
             if prompt.kind == "main":
@@ -244,5 +254,6 @@ class Conversation:
 
     def _on_words(self, turn: Turn) -> None:
         self._show({"type": "caption", "speaker": "you", "text": turn.text, "final": False})
+        self._controls.choose(None, None)  # These words must not wait for the wizard: they may tell of risk.
         if self._reading is None or self._reading.done():
             self._reading = self._workers.decisions.run(self._interviewer.read_ahead, turn)

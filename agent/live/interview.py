@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -17,7 +18,7 @@ from agent.live.recorder import Recorder
 from agent.live.screen import Screen
 from agent.live.workers import cancel
 from agent.records.log import InterviewLog, now
-from agent.study.erasure import code_digest, new_code
+from agent.study.erasure import code_digest, is_withdrawn, new_code
 from agent.study.plan import Link
 from perception.arrays import Floats, Pixels
 
@@ -73,7 +74,7 @@ class LiveInterview:
         self.listener = self._conversation.listener
         self._how: asyncio.Future[str] = self._loop.create_future()
         self._paused_since_s: dict[Pauser, float] = {}
-        self._supervised_s = self._loop.time()
+        self._supervised_s = self._loop.time() if self.controls.supervised else -math.inf
         self._replaced, self.finished = asyncio.Event(), asyncio.Event()
 
     @property
@@ -158,18 +159,17 @@ class LiveInterview:
     async def _keep_watch(self) -> None:
         studio, controls, limits = self._studio, self.controls, self._studio.settings.server
         while True:
-            now_s, controls.supervised = self._loop.time(), bool(studio.board.watchers)
-            if controls.supervised:
+            now_s = self._loop.time()
+            if studio.board.watchers:
                 self._supervised_s = now_s
-            else:
-                controls.choose(None, None)
+            controls.supervised = now_s - self._supervised_s <= CONSOLE_GRACE_S
             # Someone in crisis is not cut off because the operator has gone.
-            unwatched = now_s - self._supervised_s > CONSOLE_GRACE_S and not self._conversation.on_hold
+            unwatched = not controls.supervised and not self._conversation.on_hold
             self.set_pause("console", unwatched and studio.settings.study.require_console)
             for by, since_s in self._paused_since_s.items():
                 if now_s - since_s > (limits.resume_s if by == "connection" else limits.pause_s):
                     self.end(CONNECTION_LOST if by == "connection" else "it was paused for too long")
-            if not self.log.folder.exists():
+            if is_withdrawn(self.log.folder):
                 self.end(WITHDRAWN)  # By the command, or through another server.
             studio.board.tell({"type": "status", "interview": self.name, **self._status()})
             await asyncio.sleep(TICK_S)
@@ -200,7 +200,7 @@ class LiveInterview:
         try:
             await asyncio.to_thread(self.log.close, how)
         except OSError as error:
-            if self.log.folder.exists():
+            if not is_withdrawn(self.log.folder):
                 self._studio.report_disk(error)
                 return False
         return True

@@ -12,6 +12,7 @@ from agent.records.log import InterviewLog
 from agent.settings import Settings
 
 Result = TypeVar("Result")
+URGENT_S = 1.5  # As long as the crisis script will wait for the detector, whose verdict it only logs.
 
 
 class Judge:
@@ -36,8 +37,9 @@ class Judge:
 
     async def _attempt(self, stage: str, job: Callable[[Turn], Result], turn: Turn, found: Findings) -> Result | None:
         began = perf_counter()
+        deadline_s = URGENT_S if found.risk and found.risk.present else self._settings.server.model_deadline_s
         try:
-            return await asyncio.wait_for(self._worker.run(job, turn), self._settings.server.model_deadline_s)
+            return await asyncio.wait_for(self._worker.run(job, turn), deadline_s)
         except Exception as error:
             self._log.event("fault", stage=stage, turn=self._interviewer.turns + 1, error=repr(error))
             return None
@@ -45,9 +47,9 @@ class Judge:
             found.timings_ms[stage] = round(1000 * (perf_counter() - began))
 
     async def _ask_the_wizard(self, turn: Turn, findings: Findings) -> Choice | None:
-        """Never for a statement of risk, whose script must not wait."""
+        """Never for a turn that is not known to be safe, whose alert must not wait."""
         controls, number = self._controls, self._interviewer.turns + 1
-        at_risk = findings.risk and findings.risk.present
+        at_risk = not findings.risk or findings.risk.present
         if not (controls.wizard and controls.supervised) or controls.pressed or at_risk:
             return None
         if not self._interviewer.policy.has_a_choice(turn.text):

@@ -93,7 +93,9 @@ class Listener:
             return False
         now_s = round(self.machine.now_s, 3)
         self._log.event("words", start_s=now_s, end_s=now_s, text=text, typed=True)
-        self.heard.put_nowait(Heard(Turn(text, now_s, now_s, typed=True), 0))
+        turn = Turn(text, now_s, now_s, typed=True)
+        self.heard.put_nowait(Heard(turn, 0))
+        self._on_words(turn)
         return True
 
     def push_picture(self, pixels: Callable[[], Pixels]) -> None:

@@ -55,6 +55,13 @@ class Withdrawal(_Message):
     code: Secret
 
 
+class Leave(_Message):
+    """Ends an interview from a page that has lost its call."""
+
+    type: Literal["leave"]
+    resume: Secret
+
+
 class Button(_Message):
     type: Literal["pause", "resume", "skip", "repeat", "typing", "continue", "end"]
 
@@ -93,7 +100,7 @@ class Labelling(_Message):
     text: Phrase | None = None
 
 
-FromPage = Hello | Offer | Withdrawal | Button | Typed
+FromPage = Hello | Offer | Withdrawal | Leave | Button | Typed
 FromConsole = Login | Acknowledgement | Order | Say | Labelling
 PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
 CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

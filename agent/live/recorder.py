@@ -82,7 +82,7 @@ class Recorder:
             self._sounds[name].setparams((1, 2, self._rates[name], 0, "NONE", ""))
         sound = self._sounds[name]
         silence = bytes(2 * max(0, round(start_s * self._rates[name]) - sound.tell()))
-        sound.writeframes(silence + (np.clip(samples, -1, 1) * 32767).round().astype("<i2").tobytes())
+        sound.writeframes(silence + (np.clip(samples, -1, 1) * 32767).round().astype("<i2").tobytes())  # It flushes.
 
     def _write_frame(self, time_s: float, picture: Callable[[], Pixels]) -> None:
         pixels = np.ascontiguousarray(picture())
@@ -90,10 +90,11 @@ class Recorder:
         frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(video.width, video.height, "yuv420p")
         frame.pts, frame.time_base = round(1000 * time_s), MILLISECOND
         cast(OutputContainer, video.container).mux(video.encode(frame))
+        self._picture_file.flush()
 
     def _open_video(self, width: int, height: int) -> VideoStream:
         """At one size, as WebRTC changes its own with the network."""
-        file = self._files.enter_context(create_private(self._folder / VIDEO))
+        file = self._picture_file = self._files.enter_context(create_private(self._folder / VIDEO))
         crash_proof = {"cluster_time_limit": "1000", "flush_packets": "1"}
         container = self._files.enter_context(av.open(file, "w", "webm", options=crash_proof))
         at_once = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}

@@ -21,6 +21,7 @@ class Screen:
 
     def show(self, message: dict[str, Any]) -> None:
         if message["type"] in LASTING:
+            self._latest.pop(message["type"], None)  # To keep them in the order in which they came.
             self._latest[message["type"]] = message
         elif message["type"] == "caption" and message["final"]:
             self._captions.append(message)

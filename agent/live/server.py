@@ -6,6 +6,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -55,7 +56,7 @@ def run_server(models: Models, host: str, port: int, out: Path, on_ready: Callab
             with _stopped_by_signals(studio.stopping):
                 async with serving(studio, exposure, listening) as address:
                     token = "" if models.settings.server.console_token else f"#token={studio.console_token}"
-                    logger.info("The operator's console is at %sconsole%s", address, token)
+                    print(f"The operator's console is at {address}console{token}", file=sys.stderr, flush=True)
                     on_ready(address)
                     while not studio.stopping.is_set():  # noqa: ASYNC110
                         await asyncio.sleep(SIGNAL_POLL_S)

@@ -8,12 +8,13 @@ from websockets.asyncio.server import ServerConnection
 
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
-from agent.live.messages import MAX_TYPED_CHARACTERS, PAGE_MESSAGES, Button, Hello, Offer, Typed, Withdrawal
+from agent.live.messages import MAX_TYPED_CHARACTERS, PAGE_MESSAGES, Button, Hello, Leave, Offer, Typed, Withdrawal
 from agent.live.peer import Peer
 from agent.live.studio import OBSTACLES, Studio
 from agent.live.workers import cancel
 
 CONNECT_DEADLINE_S = 20.0
+PRESSED_END = "the participant pressed End"
 NO_SOUND = (
     "Sound could not be connected. Please use Chrome or Edge. If you already are, a firewall is in the way: "
     "tell the researcher, who may need to set server.ice_servers."
@@ -33,6 +34,8 @@ class Session:
             elif isinstance(message, Withdrawal):
                 await self._studio.withdraw(message.code)
                 self._channel.show({"type": "withdrawn"})
+            elif isinstance(message, Leave) and (interview := self._studio.resumable(message.resume)):
+                interview.end(PRESSED_END)
             elif isinstance(message, Offer):
                 peer = Peer(self._studio.models.voice.sample_rate, self._studio.settings.server.ice_servers)
                 try:
@@ -129,7 +132,7 @@ def _press(interview: LiveInterview, button: Button) -> None:
         case "continue":
             interview.go_on("participant")
         case "end":
-            interview.end("the participant pressed End")
+            interview.end(PRESSED_END)
 
 
 async def _first_of(*jobs: Coroutine[Any, Any, object]) -> None:

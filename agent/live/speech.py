@@ -40,7 +40,12 @@ class Progress:
     last_share: float = 0.0  # Of the last line that it tried to say.
     heard_before_pause: float = 0.0  # The same, before a pause sent that line back to its start.
     first_audio_s: float | None = None
+    is_script: bool = False  # The crisis script, which not even a pause lets a later turn cut short.
     interruption: Heard | None = None
+
+    @property
+    def heard_share(self) -> float:
+        return max(self.last_share, self.heard_before_pause)
 
 
 class Speech:
@@ -86,7 +91,7 @@ class Speech:
     async def say(
         self, text: str, progress: Progress, must_finish: bool = False, is_question: bool = False, keep: bool = True
     ) -> None:
-        progress.last_share = 0.0
+        progress.last_share = progress.heard_before_pause = 0.0
         if not progress.interruption:
             await self.perform(text, await self.synthesise(text, keep), progress, must_finish, is_question)
 
@@ -94,7 +99,7 @@ class Speech:
         self, text: str, clip: Clip | None, progress: Progress, must_finish: bool = False, is_question: bool = False
     ) -> None:
         """A line that a pause stops is said again from its start."""
-        progress.last_share = 0.0
+        progress.last_share = progress.heard_before_pause = 0.0
         if await self._is_overtaken(progress, must_finish):
             return
         with self._journalled(text, progress):
@@ -116,13 +121,13 @@ class Speech:
             clip = await self.synthesise(text, keep=False)
             self._on_aside(text)
             with self._journalled(text, progress, by="operator"):
-                await self._play(text, clip, progress, True, "?" in text, self._is_away)
+                await self._play(text, clip, progress, True, True, self._is_away)
             self.set_state("listening")
 
     async def wait_out_pause(self, progress: Progress) -> bool:
         """True if a turn comes in meanwhile: what was said just before the pause still needs its risk check."""
         while not progress.interruption and self._is_paused():
-            if self._listener.heard.empty():
+            if self._listener.heard.empty() or progress.is_script:
                 await self.say_asides()
                 await asyncio.sleep(PAUSE_POLL_S)
             else:
@@ -156,15 +161,14 @@ class Speech:
 
     @contextmanager
     def _journalled(self, text: str, progress: Progress, **fields: str) -> Iterator[None]:
-        start_s, progress.heard_before_pause = self._listener.machine.now_s, 0.0
+        start_s = self._listener.machine.now_s
         if progress.first_audio_s is None:
             progress.first_audio_s = start_s
         self._show({"type": "caption", "speaker": "agent", "text": text, "final": True})
         try:
             yield
         finally:
-            share = max(progress.last_share, progress.heard_before_pause)
-            progress.heard.append(" ".join(text.split()[: int(share * len(text.split()))]))
+            progress.heard.append(" ".join(text.split()[: int(progress.heard_share * len(text.split()))]))
             times = {"start_s": round(start_s, 3), "end_s": round(self._floor.lines[-1].end_s, 3)}
             self._log.event("played", **times, text=text, heard=progress.heard[-1], **fields)
 

@@ -16,7 +16,7 @@ from agent.live.messages import Agreement, Offer
 from agent.live.metrics import Metrics
 from agent.live.workers import Workers
 from agent.models import Models
-from agent.study.erasure import Erasure, erase, expire, find_by_code
+from agent.study.erasure import Erasure, erase, expire, find_by_code, mark_withdrawn
 from agent.study.plan import Link, Study, is_same_secret
 from dialogue.protocol import Protocol
 
@@ -48,6 +48,7 @@ class Studio:
         self.metrics = Metrics(settings.server.max_interviews, lambda: self._seats, lambda: len(self.board.watchers))
         self.stopping = asyncio.Event()
         self._connecting = 0
+        self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
         self._running: set[asyncio.Task[None]] = set()
 
     @property
@@ -119,12 +120,14 @@ class Studio:
         if not folder:
             await asyncio.sleep(WRONG_SECRET_S)
             raise Refusal("code", "No interview has that code. Please check it; the data may also be gone already.")
+        mark_withdrawn(folder)
         if interview := self.interviews.get(folder.name):
             interview.end(WITHDRAWN)
             await interview.finished.wait()
             interview.log.abandon()  # Windows will not delete a file that is open.
         try:
-            self._erased(await asyncio.to_thread(erase, folder), "withdrawn")
+            async with self._erasing:
+                self._erased(await asyncio.to_thread(erase, folder))
         except (OSError, ValueError) as error:
             if folder.exists():
                 self.board.alert("withdrawal", f"Delete {folder}: its participant withdrew, and Harken could not.")
@@ -148,9 +151,10 @@ class Studio:
                 self.board.alert("disk", f"Under {LOW_DISK_BYTES // 10**6} MB is free in {self.out}. Make room.")
             warned = low
             try:
-                days = self.settings.study.retention_days
-                for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
-                    self._erased(erasure, "past its retention")
+                async with self._erasing:
+                    days = self.settings.study.retention_days
+                    for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
+                        self._erased(erasure)
             except (OSError, ValueError) as error:
                 self.board.alert("retention", f"Old interviews could not be deleted: {error}")
             for name in [name for name in self.board.stories if not (self.out / name).exists()]:
@@ -164,8 +168,8 @@ class Studio:
                 interview.end("the server was stopped")
             await asyncio.wait(self._running)
 
-    def _erased(self, erasure: Erasure, why: str) -> None:
-        logger.info("Interview %s was deleted: %s", erasure.interview, why)
+    def _erased(self, erasure: Erasure) -> None:
+        logger.info("Interview %s was deleted", erasure.interview)
         self.board.forget(erasure.interview)
         for path in erasure.left:
             self.board.alert("withdrawal", f"Remove interview {erasure.interview} from {path}; Harken could not.")

@@ -21,7 +21,7 @@ def correct(folder: Path, turn: int, label: str) -> None:
 
 def append_to_closed(folder: Path, entry: dict[str, Any]) -> None:
     path = folder / "events.jsonl"
-    content = path.read_bytes()
+    if not path.read_bytes().endswith(b"\n"):
+        raise ValueError(f"the last line of {path} is unfinished; if no server is writing it, remove that line")
     with open_private(path, "a") as file:
-        file.truncate(content.rfind(b"\n") + 1)  # A line that a crash tore would spoil this one.
         file.write(json.dumps(entry) + "\n")

@@ -48,5 +48,9 @@ def export(run: Path, folder: Path, kind: str, compare: Path | None, seed: int) 
         for path in written:
             path.chmod(0o600)
             held = [item for item in interviews if kind not in _BY_INTERVIEW or path.name.startswith(item.id)]
-            note_copy([interview.folder for interview in held], "export", folder / path.name)
+            note_copy(
+                [interview.folder for interview in held],
+                "summary" if kind == "participants" else "export",
+                folder / path.name,
+            )
         return [path.replace(folder / path.name) for path in written]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ def open_private(path: Path, mode: str, encoding: str = "utf-8") -> IO[str]:
 
 
 def create_private(path: Path) -> IO[bytes]:
-    """The same for bytes. It must be new, and is not buffered, so that a crash loses nothing that was written."""
-    return open(path, "xb", buffering=0, opener=_for_owner)
+    """The same for bytes. It must be new."""
+    return open(path, "xb", opener=_for_owner)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -32,6 +33,15 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
+
+
+def replace_whole(path: Path, data: bytes) -> None:
+    """For its owner alone. If it fails, what was there stays."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with create_private(Path(scratch, "partial")) as file:
+            file.write(data)
+        Path(scratch, "partial").replace(path)
 
 
 def journal_entry(kind: str, /, **fields: Any) -> dict[str, Any]:

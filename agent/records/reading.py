@@ -59,7 +59,7 @@ def read_interview(folder: Path) -> LoggedInterview:
     facts = read_facts(folder) if (folder / "interview.json").exists() else {}
     if facts.get("mode") == "live":
         journal = read_journal(folder)
-        if not facts.get("ended"):
+        if not facts.get("ended") or any(event.get("stage") in ("interview", "last words") for event in journal):
             turns += unsettled_turns(folder.name, turns, journal)
         apply_corrections(turns, journal)
     return LoggedInterview(folder, facts, turns)

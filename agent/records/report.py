@@ -1,5 +1,6 @@
 """`harken report`: one HTML page that needs no script and loads nothing."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent.records.agreement import Agreement, paired_turns
 from agent.records.copies import note_copy
-from agent.records.log import open_private
+from agent.records.log import replace_whole
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
 from dialogue.words import WORD
@@ -32,10 +33,10 @@ def write_report(run: Path, out: Path, compare: Path | None) -> Path:
     page = pages.get_template("report.html").render(
         interviews=interviews, runs=runs, comparison=comparison, labels=LABELS, min_instance_s=MIN_INSTANCE_S
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with open_private(out, "w") as file:
-        file.write(page)
     note_copy([interview.folder for interview in (*interviews, *others)], "report", out)
+    if out.exists():
+        print(f"Replacing the earlier report {out}", file=sys.stderr)
+    replace_whole(out, page.encode())
     return out
 
 

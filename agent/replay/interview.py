@@ -54,7 +54,7 @@ def replay_interview(models: Models, source: Source, out: Path, asr: bool, progr
 
 def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: bool) -> Outcome:
     settings = models.settings
-    protocol = settings.load_protocol()
+    protocol, original = settings.load_protocol(), original_of(source.paths[0])
     with open_source(models, source, models.face_kind, asr) as opened:
         facts = interview_facts("replay", settings, protocol, models)
         deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)
@@ -74,7 +74,9 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             "turns": len(evidence.exchanges),
             "notes": notes,
         }
-        if original := original_of(source.paths[0]):
+        if original:
+            if not all(path.exists() for path in source.paths):
+                raise ValueError(f"{original} was deleted during its replay, so nothing was kept")
             facts["replay"]["original"] = str(original)
             note_copy(source.paths[:1], "replay", folder, source.id)
         log, how = InterviewLog(folder, facts), CUT_SHORT

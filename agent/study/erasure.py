@@ -7,6 +7,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -21,6 +22,7 @@ from agent.user_files import MAX_JSONL_BYTES, read_text
 
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ0123456789"  # No I, L, O or U, which are misread.
 CODE_GROUPS = 4
+WITHDRAWN_MARK = "withdrawn"
 LONGEST_INTERVIEW = timedelta(days=1)
 
 
@@ -51,22 +53,34 @@ def find_by_name(out: Path, name: str) -> Path | None:
     return next((folder for folder, facts in _live(out) if name in (folder.name, facts.get("participant"))), None)
 
 
+def mark_withdrawn(folder: Path) -> None:
+    """A server that is holding the interview, or that starts after a crash, sees the mark and finishes the work."""
+    with suppress(OSError):  # A full disk must not keep data from being deleted.
+        (folder / WITHDRAWN_MARK).touch(0o600)
+
+
+def is_withdrawn(folder: Path) -> bool:
+    return (folder / WITHDRAWN_MARK).exists() or not folder.exists()
+
+
 def erase(folder: Path, status: Status = "withdrawn") -> Erasure:
-    """Expiry spares exports and reports, which are the study's results. Facts go last, so that it can be retried."""
-    erasure, participant = Erasure(folder.name), read_facts(folder).get("participant")
+    """Expiry spares a summary's counts. The facts go last, so that it can be tried again."""
+    erasure, facts = Erasure(folder.name), read_facts(folder)
+    if status == "withdrawn":
+        mark_withdrawn(folder)
     for kind, path, name in copies_of(folder):
-        if path.exists() and (status == "withdrawn" or kind in ("replay", "features")):
+        if path.exists() and (status == "withdrawn" or kind != "summary"):
             try:
-                _clear(kind, path, name)
+                _clear(kind, path, name, facts["interview"])
             except (OSError, ValueError, csv.Error):
                 erasure.left.append(str(path))
     for path in folder.iterdir():
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
-        elif path.name != "interview.json":
+        elif path.name not in ("interview.json", WITHDRAWN_MARK):
             path.unlink()
-    if participant and Study.exists(folder.parent):
-        Study(folder.parent).mark(participant, status)
+    if facts.get("participant") and Study.exists(folder.parent):
+        Study(folder.parent).mark(facts["participant"], status)
     shutil.rmtree(folder)
     return erasure
 
@@ -77,9 +91,12 @@ def expire(out: Path, retention_days: float, running: Collection[str] = ()) -> l
     for folder, facts in _live(out):
         limits = [days for days in (retention_days, (facts.get("consent") or {}).get("retention_days")) if days]
         age = datetime.now(UTC) - datetime.fromisoformat(facts["started_at"])
-        is_over = folder.name not in running and (facts.get("ended") or age > LONGEST_INTERVIEW)
-        if limits and is_over and age > timedelta(days=min(limits)):
-            erased.append(erase(folder, "expired"))
+        is_due = limits and age > timedelta(days=min(limits)) and (facts.get("ended") or age > LONGEST_INTERVIEW)
+        if folder.name not in running and (is_due or is_withdrawn(folder)):
+            try:
+                erased.append(erase(folder, "withdrawn" if is_withdrawn(folder) else "expired"))
+            except (OSError, ValueError):
+                erased += [Erasure(folder.name, [str(folder)])] * folder.exists()
     return erased
 
 
@@ -93,8 +110,8 @@ def _live(out: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
             yield path.parent, facts
 
 
-def _clear(kind: Kind, path: Path, name: str) -> None:
-    """What is at the path is checked first, as something else may have taken its place."""
+def _clear(kind: Kind, path: Path, name: str, logged_as: str) -> None:
+    """What is at the path is checked first, as something else may have taken its place. A folder can be renamed."""
     if kind == "replay":
         facts = read_facts(path)
         if facts.get("replay", {}).get("original") and facts.get("interview") == name:
@@ -105,13 +122,13 @@ def _clear(kind: Kind, path: Path, name: str) -> None:
     elif kind == "report":
         if is_report(path) and name in path.read_text(encoding="utf-8"):
             path.unlink()
-    elif path.name.startswith(name):
+    elif path.name.startswith((f"{name}.", f"{name}_TRANSCRIPT")) and path.name != f"{name}.csv":
         path.unlink()
     elif path.name == "ab_sheet.csv":
         items = {row["item"] for row in _rows(path.with_name("ab_key.csv"), "interview")[1] if row["interview"] == name}
         _drop_rows(path, "item", items.__contains__)
     elif path.name != "ab_key.csv":  # The key holds no words, and explains the gaps in its sheet.
-        _drop_rows(path, "interview", name.__eq__)
+        _drop_rows(path, "interview", {name, logged_as}.__contains__)
 
 
 def _rows(path: Path, column: str) -> tuple[list[str], list[dict[str, str]]]:
@@ -127,5 +144,9 @@ def _drop_rows(path: Path, column: str, is_theirs: Callable[[str], bool]) -> Non
         raise ValueError(f"{path} has cells under no heading")
     kept = [[row[key] for key in header] for row in rows if not is_theirs(row[column])]
     partial = path.with_suffix(".partial")
-    write_sheet(partial, header, kept, guard=False)
-    partial.replace(path)
+    try:
+        if len(kept) < len(rows):
+            write_sheet(partial, header, kept, guard=False)
+            partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

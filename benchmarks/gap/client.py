@@ -77,7 +77,7 @@ async def be_interviewed(
             json.dumps({"type": "offer", "sdp": peer.localDescription.sdp, "consent": consent, "link": link})
         )
         tasks += [asyncio.create_task(job) for job in (_read(socket, peer, trace), _ping(socket, trace))]
-        await _wait_for_reply(trace, perf_counter())
+        await (_wait_for_reply(trace, perf_counter()) if answers else _wait_for_sound(trace))
         for answer in tqdm(answers, unit="answer", mininterval=30):
             began = perf_counter()
             await microphone.playout.play(answer.samples)
@@ -89,6 +89,12 @@ async def be_interviewed(
         await cancel(*tasks)
     await peer.close()
     return trace
+
+
+async def _wait_for_sound(trace: Trace) -> None:
+    async with asyncio.timeout(GIVE_UP_S):
+        while not trace.sound:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
 
 async def _wait_for_reply(trace: Trace, since: float) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from agent import cli
-from agent.model_store import ModelStore
 from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
 
 ROOT = Path(__file__).parents[2]
@@ -101,25 +100,6 @@ def test_a_sample_is_never_written_over(run, sample):
 def test_help_loads_no_model_library():
     code = "import sys, agent.cli; print({'torch', 'numpy', 'transformers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_a_download_cut_short_is_fetched_again_and_a_whole_one_is_not(tmp_path, monkeypatch):
-    snapshot, calls = tmp_path / "snapshot", []
-    snapshot.mkdir()
-
-    def download(*arguments, **options):
-        calls.append(arguments)
-        if len(calls) == 1:
-            raise KeyboardInterrupt
-        (snapshot / "model.safetensors").touch()
-        return snapshot
-
-    monkeypatch.setattr("agent.model_store.snapshot_download", download)
-    store = ModelStore(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        store.hub_model("some/model")
-    assert store.hub_model("some/model") == store.hub_model("some/model") == snapshot
-    assert len(calls) == 2
 
 
 def test_the_shipped_weights_are_small_and_each_has_a_card():

@@ -20,17 +20,19 @@ from agent.live.workers import cancel
 from agent.records.reading import read_interview
 from agent.study.plan import Study
 from agent.voice import Clip
+from perception.face.embedding import FACE_KIND
 from tests.support import RATE, portrait, stand_in_models
 
-PATIENCE_S = 60
+PATIENCE_S = 12
 CONSENT = {"version": "1", "camera": False, "recording": False}
 ORDINARY = "I take the bus to work on most days"
 TONE = 0.3 * np.sin(np.arange(RATE) * 0.2, dtype=np.float32)
 
 
-def quick_models(overrides=None):
+def quick_models(overrides=None, sees=False):
     """Each line of the agent's is a tenth of a second of tone."""
-    models = stand_in_models(overrides, face_kind=None)
+    models = stand_in_models(overrides, face_kind=FACE_KIND if sees else None)
+    models.faces = SimpleNamespace(read=lambda pixels: np.ones(4, np.float32))
     models.voice = SimpleNamespace(kept=lambda text: None, speak=lambda text, keep: Clip(TONE[:1600]), sample_rate=RATE)
     models.transcriber = SimpleNamespace(transcribe=lambda samples: "I lost my hat.")
     return models
