@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.settings import load_settings
-from agent.study.plan import Study
 
 if TYPE_CHECKING:
     from agent.models import Models
+    from agent.study.plan import Study
 
 StrPath = str | PathLike[str]
 MAX_TEXT_CHARACTERS = 20_000
@@ -116,15 +116,17 @@ class Harken:
         block_size: int | None = None,
     ) -> None:
         """Store one-time links, each with its condition, in the folder that `serve` will log to."""
+        from agent.study.plan import Study
+
         Study.create(Path(folder), participants, conditions, block_size)
 
     def extend_study(self, folder: StrPath, participants: int) -> None:
         """Add whole blocks of links."""
-        Study(Path(folder)).extend(participants)
+        _study(folder).extend(participants)
 
     def study_links(self, folder: StrPath, address: str | None = None) -> list[dict[str, str]]:
         """Each `participant`, their `link` and its `status`. Conditions are left out, so that recruiters stay blind."""
-        study, address = Study(Path(folder)), address or self._settings.server.public_url or "http://127.0.0.1:8765"
+        study, address = _study(folder), address or self._settings.server.public_url or "http://127.0.0.1:8765"
         if not address.startswith(("http://", "https://")):
             raise ValueError(f"--address {address} must begin with https://")
         return [
@@ -140,7 +142,7 @@ class Harken:
         """From now on the study runs only with the present protocol, settings and models."""
         from agent.study.lock import lock_study
 
-        lock_study(Study(Path(folder)), self._models)
+        lock_study(_study(folder), self._models)
 
     def withdraw(self, folder: StrPath, code: str) -> dict[str, Any]:
         """Delete the interview with this withdrawal code or id. `left` lists copies that could not be cleared."""
@@ -323,6 +325,12 @@ class Harken:
         from agent.evaluation.replies import evaluate_replies
 
         return evaluate_replies(self._models, str(split), _optional_path(data), limit, _optional_path(out))
+
+
+def _study(folder: StrPath) -> "Study":
+    from agent.study.plan import Study
+
+    return Study(Path(folder))
 
 
 def _paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:

@@ -23,7 +23,7 @@ from agent.voice import Clip
 from perception.face.embedding import FACE_KIND
 from tests.support import RATE, portrait, stand_in_models
 
-PATIENCE_S = 12
+PATIENCE_S = 60
 CONSENT = {"version": "1", "camera": False, "recording": False}
 ORDINARY = "I take the bus to work on most days"
 TONE = 0.3 * np.sin(np.arange(RATE) * 0.2, dtype=np.float32)

@@ -30,58 +30,58 @@ def holding(root, word):
 
 
 @pytest.fixture
-def harken(tmp_path):
-    harken = Harken()
-    harken._models = stand_in_models({"replay.cache": True, "cache": tmp_path / "cache"}, face_kind=None)
-    harken._models.transcriber = type("Ears", (), {"transcribe": lambda self, samples: "I lost my kettle"})()
-    return harken
+def keeper(tmp_path):
+    keeper = Harken()
+    keeper._models = stand_in_models({"replay.cache": True, "cache": tmp_path / "cache"}, face_kind=None)
+    keeper._models.transcriber = type("Ears", (), {"transcribe": lambda self, samples: "I lost my kettle"})()
+    return keeper
 
 
-def test_withdrawal_reaches_every_copy_and_nobody_elses_words(harken, speak, tmp_path):
+def test_withdrawal_reaches_every_copy_and_nobody_elses_words(keeper, speak, tmp_path):
     out, replays = tmp_path / "out", tmp_path / "replays"
     folder = log_interview(out, "20260101-a", "kettle")
     log_interview(out, "20260101-b", "trumpet", "another code")
     write_wav(folder / "participant.wav", np.concatenate([quiet(1), speak("I lost my kettle."), quiet(2)]))
-    assert not any(outcome["error"] for outcome in harken.replay([out, folder / "participant.wav"], replays))
+    assert not any(outcome["error"] for outcome in keeper.replay([out, folder / "participant.wav"], replays))
     for run in (out, replays):
-        harken.report(run)
+        keeper.report(run)
         for kind in ("csv", "participants", "transcript", "elan", "praat"):
-            harken.export(run, format=kind)
-    harken.export(out, tmp_path / "ratings", format="ab", compare=replays)
+            keeper.export(run, format=kind)
+    keeper.export(out, tmp_path / "ratings", format="ab", compare=replays)
     assert holding(tmp_path, "kettle") >= {"index.json", "ab_sheet.csv", "turns.csv", "report.html", "turns.jsonl"}
     theirs = holding(tmp_path, "trumpet")
 
-    assert harken.withdraw(out, " abo1 cd23ef45-gh67") == {"interview": "20260101-a", "left": []}
+    assert keeper.withdraw(out, " abo1 cd23ef45-gh67") == {"interview": "20260101-a", "left": []}
     assert not holding(tmp_path, "kettle")
     assert holding(tmp_path, "trumpet") == theirs - {"report.html"}
     with pytest.raises(ValueError, match="no interview"):
-        harken.withdraw(out, CODE)
+        keeper.withdraw(out, CODE)
 
 
 @pytest.mark.parametrize("how", ["withdraw", "expire"])
-def test_copies_are_found_after_a_move_a_rename_and_a_torn_note(harken, tmp_path, how):
+def test_copies_are_found_after_a_move_a_rename_and_a_torn_note(keeper, tmp_path, how):
     folder = log_interview(tmp_path / "out", "20260101-a", "kettle", days_old=9, promised_days=7)
     (folder / "copies.jsonl").write_text('{"schema": 1, "ki')
     folder.rename(folder.with_name("renamed"))
     for kind in ("csv", "transcript", "participants"):
-        harken.export(tmp_path / "out", tmp_path / "out/sheets", format=kind)
+        keeper.export(tmp_path / "out", tmp_path / "out/sheets", format=kind)
     moved = (tmp_path / "out").rename(tmp_path / "moved")
-    harken.withdraw(moved, CODE) if how == "withdraw" else harken.expire(moved)
+    keeper.withdraw(moved, CODE) if how == "withdraw" else keeper.expire(moved)
     assert not holding(tmp_path, "kettle")
     assert holding(tmp_path, "renamed") == ({"participants.csv"} if how == "expire" else set())
 
 
-def test_a_withdrawal_that_a_crash_cut_off_is_finished(harken, tmp_path):
+def test_a_withdrawal_that_a_crash_cut_off_is_finished(keeper, tmp_path):
     mark_withdrawn(log_interview(tmp_path, "20260101-a", "kettle"))
-    harken.expire(tmp_path)
+    keeper.expire(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_sheet_that_was_reshaped_is_named_and_left_alone(harken, tmp_path):
+def test_a_sheet_that_was_reshaped_is_named_and_left_alone(keeper, tmp_path):
     log_interview(tmp_path, "20260101-a", "kettle")
-    (sheet,) = harken.export(tmp_path)
+    (sheet,) = keeper.export(tmp_path)
     sheet.write_bytes(edited := sheet.read_bytes().replace(b",", b";"))
-    assert harken.withdraw(tmp_path, "20260101-a")["left"] == [str(sheet)]
+    assert keeper.withdraw(tmp_path, "20260101-a")["left"] == [str(sheet)]
     assert sheet.read_bytes() == edited
 
 
