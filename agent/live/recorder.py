@@ -61,7 +61,7 @@ class Recorder:
     async def close(self) -> None:
         if participant := self._sounds.get(PARTICIPANT_AUDIO):
             self.say(participant.tell() / SAMPLE_RATE, np.zeros(0, np.float32))
-        await self._worker.run(self._attempt, "closing", self._files.close)
+        await self._worker.run(self._attempt, "its last moments", self._files.close)
         self._worker.close()
 
     def _queue(self, name: str, write: Callable[..., None], *arguments: Any) -> "Future[None]":
