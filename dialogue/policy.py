@@ -38,6 +38,7 @@ class Move:
     empathy: Empathy | None = None
     remarks: tuple[str, ...] = ()  # Fixed words before the prompt.
     withheld: bool = False  # The remarks stand where empathy would have, in a study's arm without it.
+    early: bool = False  # A close before the protocol's end.
 
 
 class Policy:
@@ -197,7 +198,7 @@ class Policy:
 
     def end(self, reason: str) -> Move:
         closing = self._protocol.crisis.closing if self.on_hold else self._protocol.closing
-        return Move("close", reason, Prompt("closing", closing))
+        return Move("close", reason, Prompt("closing", closing), early=True)
 
     def _in_crisis(self, text: str, risk: str | None) -> Move:
         if not self.on_hold:

@@ -13,9 +13,9 @@ const LIPS = {
   mid: { open: 0.58, wide: 0.98, teeth: 0.7 },
   wide: { open: 0.38, wide: 1.1, teeth: 0.9 },
 };
-// Neutral is all but level, as it also listens to the worst news.
+// Neutral is only faintly kind, as it also listens to the worst news.
 const EXPRESSIONS = {
-  neutral: { smile: 0.24, worry: 0.08, squint: 0.1, tilt: 0 },
+  neutral: { smile: 0.36, worry: 0.08, squint: 0.1, tilt: 0 },
   concern: { smile: 0.04, worry: 0.72, squint: 0.3, tilt: -3.5 },
   warmth: { smile: 1, worry: 0, squint: 1, tilt: 2 },
 };

@@ -69,7 +69,7 @@ class Conversation:
         move, decision, how = self._policy.begin(), None, ""
         while True:
             if not self._policy.saying_goodbye:
-                how = move.reason if move.action == "close" and not move.remarks else "completed"
+                how = move.reason if move.early else "completed"
             if decision is None:
                 self._log.event("move", action=move.action, reason=move.reason)
             interruption = await self._perform(move, decision)

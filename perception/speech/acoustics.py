@@ -1,5 +1,6 @@
 """MFCC-39 from openSMILE, streamed."""
 
+import os
 import shutil
 import tempfile
 import threading
@@ -23,6 +24,14 @@ DEADLINE_S = 20.0
 _start_lock = threading.Lock()  # openSMILE registers its components in global state.
 
 
+def _ascii_scratch() -> str:
+    """openSMILE takes ASCII paths only. An installation's need not be, nor a temporary folder under a user's name."""
+    for folder in (tempfile.gettempdir(), os.environ.get("PUBLIC", ""), "/tmp"):
+        if folder.isascii() and os.path.isdir(folder):
+            return folder
+    raise ValueError("openSMILE cannot use the temporary folder; set TMPDIR to one whose path is plain ASCII")
+
+
 class MfccStream:
     """Push audio as it comes, and get back every frame that the audio so far decides."""
 
@@ -32,8 +41,7 @@ class MfccStream:
         self._samples = 0
         self._progress = threading.Condition()
         self._smile = OpenSMILE()
-        # openSMILE takes ASCII paths only, which the folder of an installation need not be.
-        with _start_lock, tempfile.TemporaryDirectory() as folder:
+        with _start_lock, tempfile.TemporaryDirectory(dir=_ascii_scratch()) as folder:
             self._smile.initialize(shutil.copy(config, f"{folder}/features.conf"), {}, loglevel=1)
         self._smile.external_sink_set_callback("sink", self._collect)
         self._thread = threading.Thread(target=self._smile.run, name="opensmile", daemon=True)

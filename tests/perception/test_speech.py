@@ -66,3 +66,10 @@ def test_real_speech_is_transcribed(models, data):
     for clip in read_lines(data / "speech/transcripts.jsonl")[:3]:
         heard = models.transcriber.transcribe(read_audio(data / "speech" / clip["file"]))
         assert SequenceMatcher(None, words(heard), words(clip["text"])).ratio() > 0.7, heard
+
+
+def test_mfccs_need_no_ascii_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "Zoë").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "Zoë"))
+    with closing(MfccStream(MFCC_CONFIG)) as stream:
+        assert stream.push(quiet(1)).shape[1] == 39

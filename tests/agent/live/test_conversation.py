@@ -97,6 +97,10 @@ async def test_a_whole_interview_asks_every_question_and_repeats_no_phrase(stage
     assert [event["record"] for event in run.events if event["event"] == "turn"] == run.turns
 
 
+async def test_an_interview_that_outlasts_its_acknowledgements_is_still_completed(stage):
+    assert (await stage(*[ORDINARY] * 12).run()).how == "completed"
+
+
 async def test_a_follow_up_continues_the_instance_and_empathy_ends_it(stage, protocol):
     run = await stage("Fine", "I lost my keys", ORDINARY).run()
     assert [turn["action"] for turn in run.turns] == ["follow_up", "empathize", "next_question"]
