@@ -81,6 +81,10 @@ class LiveInterview:
     def is_ending(self) -> bool:
         return self._how.done()
 
+    @property
+    def away_s(self) -> float:
+        return self._loop.time() - self._paused_since_s.get("connection", self._loop.time())
+
     def attach(self, page: Show) -> asyncio.Event:
         """The event is set when another page takes this one's place."""
         self._replaced.set()

@@ -22,6 +22,7 @@ from dialogue.protocol import Protocol
 
 WRONG_SECRET_S = 1.0
 LOW_DISK_BYTES, FULL_DISK_BYTES = 500_000_000, 20_000_000
+SEAT_KEPT_S = 20.0
 HOUSEKEEPING_S = 60.0
 LATER = "Please try again in a few minutes."
 OBSTACLES = {
@@ -60,7 +61,10 @@ class Studio:
             return "disk full"
         if self.settings.study.require_console and not self.board.watchers:
             return "no console"
-        return "busy" if self._seats >= self.settings.server.max_interviews else None
+        # A closed tab must not keep the next person out. Whoever does come back is let in, even past the number.
+        most = self.settings.server.max_interviews
+        lent = sum(not item.finished.is_set() and item.away_s > SEAT_KEPT_S for item in self.interviews.values())
+        return "busy" if self._seats - min(lent, most) >= most else None
 
     def resumable(self, key: str | None) -> LiveInterview | None:
         running = (interview for interview in self.interviews.values() if not interview.is_ending)
