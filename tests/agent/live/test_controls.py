@@ -1,6 +1,8 @@
 """Buttons, the operator's orders and a study's arms, on media time."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from agent.interviewer import Choice
 from agent.live.expression import lip_shapes
@@ -131,6 +133,36 @@ def test_the_crisis_script_never_waits_for_the_wizard(room):
     run.controls.wizard = run.controls.supervised = True
     assert not run.run(8).events("choice_awaited")
     assert run.turns[0]["action"] == "crisis"
+
+
+ACTS = {
+    "pause": pause,
+    "resume": resume,
+    "drop": lambda room: setattr(room.controls, "pauses", {"connection"}),
+    "skip": lambda room: room.controls.press("skip"),
+    "repeat": lambda room: room.controls.press("repeat"),
+    "ask": lambda room: room.controls.asides.append("All well?"),
+    "go on": lambda room: room.conversation.on_hold and setattr(room.controls, "go_on", "operator"),
+    "wizard": lambda room: vars(room.controls).update(wizard=True, supervised=True),
+    "choose": lambda room: room.controls.choose(None, Choice("negative")),
+    "speak": lambda room: room.sounds.append(Sound(room.conversation.listener.machine.now_s, "I won a cup.")),
+    **{text: types(text) for text in (LOSS, RISK, "Fine", "I want to stop")},
+}
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.floats(0.01, 3), st.sampled_from(list(ACTS))), max_size=12), st.sampled_from(CONDITIONS))
+def test_in_any_order_no_words_are_lost_no_risk_is_missed_and_the_interview_ends(room, acts, condition):
+    run, time_s = room(overrides={"interview.crisis_hold_s": 5, "interview.silence_s": 2}), 0.1
+    run.condition = condition
+    for gap_s, name in acts:
+        run.at(time_s := time_s + gap_s, ACTS[name])
+    assert run.at(time_s + 1, resume).run(400).how != "still going"
+    typed = [turn for turn in run.turns if turn["typed"]]
+    assert [turn["text"] for turn in typed] == [event["text"] for event in run.events("words", typed=True)]
+    assert all(turn["action"] == "crisis" for turn in typed if turn["text"] == RISK)
+    assert [turn["turn"] for turn in run.turns] == list(range(1, len(run.turns) + 1))
+    assert not run.events("fault")
 
 
 def arm(room, condition, text=LOSS, **overrides):
