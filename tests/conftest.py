@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 
 from agent import Harken
+from agent.model_store import ModelStore
+from agent.opencv import provide_opencv
 from agent.settings import load_settings
+
+
+def pytest_sessionstart():
+    provide_opencv(ModelStore(load_settings().cache_folder))  # Some tests import it as they are collected.
 
 
 @pytest.fixture(scope="session")
