@@ -1,6 +1,7 @@
 """One WebSocket of a participant's page, and its WebRTC connection."""
 
 import asyncio
+import gc
 from collections.abc import Coroutine
 from typing import Any
 
@@ -14,6 +15,7 @@ from agent.live.studio import OBSTACLES, Studio
 from agent.live.workers import cancel
 
 CONNECT_DEADLINE_S = 20.0
+COLLECT_AFTER_S = 0.3
 PRESSED_END = "the participant pressed End"
 NO_SOUND = (
     "Sound could not be connected. Please use Chrome or Edge. If you already are, a firewall is in the way: "
@@ -42,6 +44,8 @@ class Session:
                     await self._attend(await self._admit(message, peer), peer)
                 finally:
                     await peer.close()
+                    # PyAV's resamplers, each with threads of its own, are freed only by a full collection.
+                    asyncio.get_running_loop().call_later(COLLECT_AFTER_S, gc.collect)
             else:
                 raise Refusal("malformed", "No interview is under way on this connection.")
 

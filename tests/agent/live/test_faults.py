@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import json
 import logging
 import sys
@@ -10,6 +11,7 @@ import wave
 from pathlib import Path
 
 import av
+import psutil
 import pytest
 
 from agent.live import interview as interview_module
@@ -130,11 +132,19 @@ async def test_stopping_closes_an_interview_whose_participant_is_away(tmp_path):
     assert lab.logged(visitor).how_it_ended == "the server was stopped"
 
 
-async def test_interviews_leave_no_thread_behind(tmp_path):
+async def test_interviews_leave_no_thread_behind_not_even_a_librarys(tmp_path):
+    async def visit():
+        visitor = await lab.participant(camera=True, recording=True)
+        await visitor.leave()
+        await visitor.close()
+
     async with open_lab(tmp_path / "out") as lab:
-        for _ in range(3):
-            visitor = await lab.participant(camera=True, recording=True)
-            await visitor.leave()
-            await visitor.close()
-        await until(lambda: not [item for item in threading.enumerate() if item.name in ("ear", "recorder")])
-        assert not lab.studio.interviews
+        await visit()
+        warmed_up = psutil.Process().num_threads()
+        gc.disable()
+        try:
+            for _ in range(4):
+                await visit()
+            await until(lambda: psutil.Process().num_threads() <= warmed_up + 2 and not lab.studio.interviews)
+        finally:
+            gc.enable()
