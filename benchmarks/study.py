@@ -1,4 +1,4 @@
-"""Whether a study's arms keep one pace, and whether replay gives the verdicts that were given live. About 15 minutes.
+"""Whether a study's arms keep one pace, and whether replay gives the verdicts that were given live. About 20 minutes.
 
 The same answers are spoken to each arm, and recorded. The recordings are then replayed from their features, and afresh
 from their sound and video.
