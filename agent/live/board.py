@@ -37,7 +37,7 @@ class Board:
         self.watchers.add(show)
         for name, story in self.stories.items():
             show({"type": "interview", "interview": name, **story.facts, "events": list(story.events)})
-        show({"type": "alerts", "alerts": list(self.alerts.values())})
+        show(self._standing_alerts())
 
     def tell(self, message: dict[str, Any]) -> None:
         for show in self.watchers:
@@ -77,9 +77,12 @@ class Board:
             who = story and story.facts["participant"]
             self.alerts[number] = {"alert": number, "kind": kind, "text": text, "interview": name, "at": now()}
             self.alerts[number]["participant"] = who
-            self.tell({"type": "alerts", "alerts": list(self.alerts.values())})
+            self.tell(self._standing_alerts())
 
     def acknowledge(self, number: int) -> dict[str, Any] | None:
         alert = self.alerts.pop(number, None)
-        self.tell({"type": "alerts", "alerts": list(self.alerts.values())})
+        self.tell(self._standing_alerts())
         return alert
+
+    def _standing_alerts(self) -> dict[str, Any]:
+        return {"type": "alerts", "alerts": list(self.alerts.values())}

@@ -250,7 +250,7 @@ class Conversation:
         self._log.settle(record)
 
     def _show_resources(self) -> None:
-        self._show({"type": "resources", "items": [item.model_dump() for item in self._protocol.crisis.resources]})
+        self._show({"type": "resources"})  # The page has had the list since its greeting.
 
     def _on_words(self, turn: Turn) -> None:
         self._show({"type": "caption", "speaker": "you", "text": turn.text, "final": False})

@@ -92,7 +92,7 @@ class LiveInterview:
         debrief = self._studio.protocol.debrief
         survey = debrief and debrief.survey_for(self.participant)
         keys = {"resume": self.resume_key, "code": self.code}
-        page({"type": "began", "participant": self.participant, "survey": survey, **keys})
+        page({"type": "began", "survey": survey, **keys})
         self.screen.attach(page)
         self.set_pause("connection", False)
         return self._replaced

@@ -1,11 +1,12 @@
 """The files of a recorded interview, beside its log."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from agent.records.log import create_private
+from agent.records.log import replace_whole
 from perception.opportunity.signals import Signals, join
 
 PARTICIPANT_AUDIO, AGENT_AUDIO, VIDEO, FEATURES = "participant.wav", "agent.wav", "video.webm", "features"
@@ -13,10 +14,9 @@ PARTICIPANT_AUDIO, AGENT_AUDIO, VIDEO, FEATURES = "participant.wav", "agent.wav"
 
 def save_signals(folder: Path, turn: int, signals: Sequence[Signals]) -> None:
     (folder / FEATURES).mkdir(mode=0o700, exist_ok=True)
-    path = folder / FEATURES / f"{turn}.npz"
-    with create_private(path.with_suffix(".partial")) as file:
-        np.savez_compressed(file, **vars(join(signals)))
-    path.with_suffix(".partial").replace(path)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **vars(join(signals)))
+    replace_whole(folder / FEATURES / f"{turn}.npz", packed.getvalue())
 
 
 def load_signals(path: Path) -> list[Signals]:

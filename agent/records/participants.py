@@ -1,11 +1,12 @@
 """One row for each participant, with the empathy that they were really given."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from agent.records.reading import LoggedInterview
+from agent.records.reading import LoggedInterview, read_journal
 from agent.records.sheets import write_sheet
 from agent.study.plan import Study
 
@@ -31,12 +32,15 @@ def write_participants(interviews: Sequence[LoggedInterview], study: Study | Non
 
 def _row(interview: LoggedInterview) -> dict[str, Any]:
     facts, turns, consent = interview.facts, interview.turns, interview.facts.get("consent") or {}
+    events = defaultdict[str, list[dict[str, Any]]](list)
+    for event in read_journal(interview.folder):
+        events[event["event"]].append(event)
     replies = [turn.reply for turn in turns if turn.action == "empathize" and turn.reply]
     heard = [reply for reply in replies if reply.heard]
     whole = [reply for reply in heard if reply.heard == " ".join(reply.text.split())]
     moments = [turn for turn in turns if turn.action == "empathize" or "pause" in turn.timings_ms]
-    ends_s = [*(turn.end_s or 0 for turn in turns), *(event["end_s"] for event in interview.played())]
-    acts = [event["act"] for event in interview.events("operator")]
+    ends_s = [*(turn.end_s or 0 for turn in turns), *(event["end_s"] for event in events["played"] if event["heard"])]
+    acts = [event["act"] for event in events["operator"]]
     return {
         "participant": facts.get("participant") or interview.id,
         "condition": facts.get("condition"),
@@ -51,9 +55,9 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         "turns": len(turns),
         "typed_turns": sum(turn.typed for turn in turns),
         "words": sum(len(turn.text.split()) for turn in turns),
-        "follow_ups": sum(event["kind"] == "follow_up" for event in interview.events("asked")),
+        "follow_ups": sum(event["kind"] == "follow_up" for event in events["asked"]),
         "opportunities": sum(bool(turn.opportunity and turn.opportunity.label != "none") for turn in turns),
-        "empathy_withheld": sum(event["withheld"] for event in interview.events("empathy")),
+        "empathy_withheld": sum(event["withheld"] for event in events["empathy"]),
         "empathy_delivered": len(whole),
         **{
             f"delivered_{source}": sum(r.source == source for r in whole)
@@ -63,9 +67,9 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         "crisis_turns": sum(turn.action == "crisis" for turn in turns),
         "operator_choices": sum(bool(turn.operator and turn.operator.choice) for turn in turns),
         "operator_lines": acts.count("say"),
-        "pauses": sum(event["by"] != "connection" for event in interview.events("paused")),
-        "reconnections": sum(event["by"] == "connection" for event in interview.events("resumed")),
-        "faults": len(interview.events("fault")),
+        "pauses": sum(event["by"] != "connection" for event in events["paused"]),
+        "reconnections": sum(event["by"] == "connection" for event in events["resumed"]),
+        "faults": len(events["fault"]),
         "median_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in turns]),
         "median_empathy_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in moments]),
         "median_pause_ms": _median([turn.timings_ms.get("pause") for turn in turns]),
