@@ -1,6 +1,6 @@
 import sys
 
-from agent.cli import main
+from agent.commands.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.settings import load_settings
+from agent.settings.schema import load_settings
 
 if TYPE_CHECKING:
-    from agent.models import Models
+    from agent.models.loader import Models
     from agent.study.plan import Study
 
 StrPath = str | PathLike[str]
@@ -29,18 +29,18 @@ class Harken:
 
     @cached_property
     def _models(self) -> "Models":
-        from agent.models import Models
+        from agent.models.loader import Models
 
         return Models(self._settings)
 
     def _models_with(self, detector: StrPath | None) -> "Models":
-        from agent.models import Models
+        from agent.models.loader import Models
 
         return Models(self._settings.with_detector(Path(detector))) if detector else self._models
 
     def fetch(self) -> None:
         """Download every model that is missing. After this, nothing needs the network."""
-        from agent.sample import PARTICIPANT_VOICE
+        from agent.commands.sample import PARTICIPANT_VOICE
 
         self._models.fetch()
         self._models.store.voice(PARTICIPANT_VOICE)
@@ -93,7 +93,7 @@ class Harken:
         on_result: Callable[[dict[str, str]], None] | None = None,
     ) -> list[dict[str, str]]:
         """Check that `serve` would work with these arguments. Each result has a `check`, `status` and `detail`."""
-        from agent.doctor import Doctor
+        from agent.commands.doctor import Doctor
 
         results = []
         for result in Doctor(self._settings, lambda: self._models, host, port, Path(out)).examine():
@@ -215,7 +215,7 @@ class Harken:
 
     def sample(self, folder: StrPath) -> Path:
         """Write a made-up, spoken interview in DAIC-WOZ's layout, and return its folder."""
-        from agent.sample import write_sample
+        from agent.commands.sample import write_sample
 
         return write_sample(self._models, Path(folder))
 

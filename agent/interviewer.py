@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 import agent
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.log import InterviewLog
 from agent.records.turn_record import (
     CauseRecord,
@@ -22,7 +22,7 @@ from agent.records.turn_record import (
     RiskRecord,
     TurnRecord,
 )
-from agent.settings import Settings
+from agent.settings.schema import Settings
 from dialogue.arms import Condition
 from dialogue.conditions import SPEAKERS, Arm
 from dialogue.empathy import LOSS_PROBABILITY, EmpathyOptions, Opportunity, tells_of_hardship

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent.paths import MFCC_CONFIG
+from agent.settings.paths import MFCC_CONFIG
 from perception.arrays import Floats
 from perception.opportunity.signals import FACE_HOLD_S, STEPS_PER_S, Signals, on_grid
 from perception.speech import SAMPLE_RATE

@@ -10,8 +10,8 @@ from typing import Any
 
 from agent.data_folder import find_data
 from agent.evaluation.turns import evaluate_turns, switchboard_pauses
-from agent.models import Models
-from agent.opencv import provide_opencv
+from agent.models.loader import Models
+from agent.models.opencv import provide_opencv
 from dialogue.causes import focus
 from dialogue.causes import training as gee
 from dialogue.endings.pauses import answer_pauses
@@ -139,7 +139,7 @@ def _train_endings(models: Models, out: Path, data: Path | None, epochs: float |
 
 def _train_detector(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
     provide_opencv(models.store)
-    from agent.paths import MFCC_CONFIG
+    from agent.settings.paths import MFCC_CONFIG
     from perception.opportunity import default_training as detector
     from perception.opportunity.acted import cached_bank, face_bank, voice_bank
 

@@ -8,8 +8,8 @@ from scipy.special import log_softmax
 from tqdm import tqdm
 
 from agent.evaluation.situations import choose_situations
-from agent.models import Models
-from agent.settings import load_settings
+from agent.models.loader import Models
+from agent.settings.schema import load_settings
 from dialogue.causes.emocause import recall
 from dialogue.causes.ranking import Evidence, rank_causes, weigh
 

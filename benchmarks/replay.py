@@ -15,9 +15,9 @@ import time
 import wave
 from pathlib import Path
 
-from agent.models import Models
-from agent.sample import write_interview
-from agent.settings import load_settings
+from agent.commands.sample import write_interview
+from agent.models.loader import Models
+from agent.settings.schema import load_settings
 from dialogue.examples import held_out, read_listening
 from measuring import Watch, machine
 

@@ -14,8 +14,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from agent.model_store import ModelStore
-from agent.settings import Settings, load_settings
+from agent.models.store import ModelStore
+from agent.settings.schema import Settings, load_settings
 from gap.answers import Answer, speak_answers
 from gap.client import be_interviewed
 from gap.figures import summarise

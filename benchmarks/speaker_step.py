@@ -6,10 +6,10 @@ import time
 
 import torch
 
-from agent.language_models import load_language_model
-from agent.models import Models
-from agent.settings import load_settings
-from agent.weights import Pairing
+from agent.models.language_models import load_language_model
+from agent.models.loader import Models
+from agent.models.weights import Pairing
+from agent.settings.schema import load_settings
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.interface import Writer
 from measuring import machine

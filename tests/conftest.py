@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from agent import Harken
-from agent.model_store import ModelStore
-from agent.opencv import provide_opencv
-from agent.settings import load_settings
+from agent.models.opencv import provide_opencv
+from agent.models.store import ModelStore
+from agent.settings.schema import load_settings
 
 
 def pytest_sessionstart():
@@ -45,8 +45,8 @@ def data():
 @pytest.fixture(scope="session")
 def speak(models):
     """A participant's voice, as 16 kHz samples."""
-    from agent.sample import PARTICIPANT_VOICE, spoken
-    from agent.voice import Voice
+    from agent.commands.sample import PARTICIPANT_VOICE, spoken
+    from agent.models.voice import Voice
 
     voice = Voice(models.store.voice(PARTICIPANT_VOICE), "cpu", 2)
     return lambda text: spoken(voice, text)

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from skimage.data import astronaut
 
-from agent.settings import load_settings
+from agent.settings.schema import load_settings
 from dialogue.causes.ranking import Cause
 from dialogue.replies.composer import Reflection
 from perception.face.embedding import FACE_KIND

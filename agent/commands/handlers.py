@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from tqdm import tqdm
 
 from agent.api import MAX_TEXT_CHARACTERS, Harken
-from agent.user_files import read_jsonl
+from agent.settings.user_files import read_jsonl
 
 
 class TextLine(BaseModel):

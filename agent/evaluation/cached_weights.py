@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from agent.language_models import fingerprint
-from agent.models import Models
-from agent.weights import Pairing
+from agent.models.language_models import fingerprint
+from agent.models.loader import Models
+from agent.models.weights import Pairing
 from dialogue.classifier import Labelled, TextClassifier
 from dialogue.training import Schedule
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from tqdm import tqdm
 
 from agent.data_folder import find_data
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.turn_record import Label
-from agent.user_files import read_jsonl
+from agent.settings.user_files import read_jsonl
 from dialogue.examples import DATA, LossExample, RiskExample
 from dialogue.loss.training import score_loss
 from dialogue.risk.check import score_risk

@@ -15,7 +15,7 @@ from agent.evaluation.cached_weights import cached_classifier
 from agent.evaluation.intervals import describe, mean_with_interval
 from agent.evaluation.situations import choose_situations
 from agent.evaluation.tables import table
-from agent.models import Models
+from agent.models.loader import Models
 from dialogue.causes import baselines
 from dialogue.causes.baselines import Ranking
 from dialogue.causes.corpus import read_situations

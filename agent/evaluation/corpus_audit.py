@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from agent.settings import Settings
+from agent.settings.schema import Settings
 from perception.opportunity import LABELS
 from perception.recordings.exchanges import MIN_INSTANCE_S, as_one, group_instances, group_turns, place_turns, spoken_s
 from perception.recordings.recording import open_recording

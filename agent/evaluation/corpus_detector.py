@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from agent.evaluation.instances import Corpus, Instance
-from agent.models import Models
+from agent.models.loader import Models
 from agent.replay.feature_cache import fingerprint
 from perception.opportunity import LABELS
 from perception.opportunity.calibration import calibrate

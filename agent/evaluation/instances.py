@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.media import VIDEO
 from agent.replay.evidence import open_source
 from perception.face.embedding import FACE_KIND

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from agent.evaluation.corpus_detector import RNN_FUSION, examples_of, frozen_encoder
 from agent.evaluation.instances import ACTION_UNIT_KINDS, RESNET_KINDS, Corpus, Instance, with_other_features
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.log import write_json
 from agent.replay.feature_cache import fingerprint
 from perception.opportunity import LABELS

@@ -16,11 +16,11 @@ from agent.evaluation.cases import CASES, LabelledCase
 from agent.evaluation.intervals import describe, jackknife, mean_with_interval
 from agent.evaluation.situations import choose_situations
 from agent.evaluation.tables import table
-from agent.language_models import fingerprint, load_speaker
-from agent.models import Models
+from agent.models.language_models import fingerprint, load_speaker
+from agent.models.loader import Models
+from agent.models.weights import base_name
 from agent.records.log import open_private
-from agent.user_files import read_jsonl
-from agent.weights import base_name
+from agent.settings.user_files import read_jsonl
 from dialogue.causes.emotions import EITHER, NEGATIVE
 from dialogue.decoding.causal import CausalModel
 from dialogue.examples import held_out, read_listening

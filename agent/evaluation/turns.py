@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.data_folder import find_data
-from agent.settings import Settings
+from agent.settings.schema import Settings
 from dialogue.endings.judge import EndingJudge
 from dialogue.endings.pauses import Pause, find_pauses
 from dialogue.endings.training import score_endings

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Sequence
 from itertools import cycle
 
+from agent.interview.segmenter import State
 from agent.live.listener import Listener
 from agent.live.speech import Speech
 from agent.live.workers import Worker
-from agent.turn_machine import State
 
 
 async def murmur_along(

@@ -11,7 +11,7 @@ from agent.live.controls import MAX_ASIDES
 from agent.live.floor import Show
 from agent.live.interview import LiveInterview
 from agent.live.messages import CONSOLE_MESSAGES, Acknowledgement, FromConsole, Labelling, Login, Order, Say
-from agent.live.studio import WRONG_SECRET_S, Studio
+from agent.live.service import WRONG_SECRET_S, Service
 from agent.live.workers import cancel
 from agent.records.corrections import append_to_closed
 from agent.records.log import journal_entry
@@ -20,24 +20,24 @@ from agent.study.plan import is_same_secret
 PULSE_S = 4.0
 
 
-async def attend_console(socket: ServerConnection, studio: Studio) -> None:
+async def attend_console(socket: ServerConnection, service: Service) -> None:
     channel = Channel(socket, CONSOLE_MESSAGES)
     async with channel.opened():
         login = await channel.first()
-        if not (isinstance(login, Login) and is_same_secret(login.token, studio.console_token)):
+        if not (isinstance(login, Login) and is_same_secret(login.token, service.console_token)):
             await asyncio.sleep(WRONG_SECRET_S)
             raise Refusal("token", "That is not the token. Harken prints it when it starts.")
-        channel.show({"type": "welcome", "protocol": studio.protocol.name})
-        studio.board.watch(channel.show)
+        channel.show({"type": "welcome", "protocol": service.protocol.name})
+        service.dashboard.watch(channel.show)
         pulse = asyncio.create_task(_pulse(channel.show))
         try:
             async for message in channel.rest():
                 try:
-                    _obey(message, studio)
+                    _obey(message, service)
                 except Refusal as refusal:
                     channel.refuse(refusal)
         finally:
-            studio.board.watchers.discard(channel.show)
+            service.dashboard.watchers.discard(channel.show)
             await cancel(pulse)
 
 
@@ -48,18 +48,18 @@ async def _pulse(show: Show) -> None:
         show({"type": "pulse"})
 
 
-def _obey(message: FromConsole, studio: Studio) -> None:
+def _obey(message: FromConsole, service: Service) -> None:
     if isinstance(message, Acknowledgement):
-        alert = studio.board.acknowledge(message.alert)
-        if alert and alert["interview"] in studio.board.stories:
-            _journal(studio, alert["interview"], "operator", act="acknowledge", alert=alert["kind"])
+        alert = service.dashboard.acknowledge(message.alert)
+        if alert and alert["interview"] in service.dashboard.feeds:
+            _journal(service, alert["interview"], "operator", act="acknowledge", alert=alert["kind"])
     elif isinstance(message, Labelling) and message.type == "correct":
-        story = studio.board.stories.get(message.interview)
-        if not story or not 1 <= message.turn <= story.turns:
+        feed = service.dashboard.feeds.get(message.interview)
+        if not feed or not 1 <= message.turn <= feed.turns:
             raise Refusal("unknown", "That turn is not on the console any more; use `harken correct`.")
-        _journal(studio, message.interview, "correction", turn=message.turn, label=message.label)
+        _journal(service, message.interview, "correction", turn=message.turn, label=message.label)
     elif not isinstance(message, Login):
-        interview = studio.interviews.get(message.interview)
+        interview = service.interviews.get(message.interview)
         if not interview or interview.is_ending:
             raise Refusal("over", "That interview has ended.")
         _direct(interview, message)
@@ -87,13 +87,13 @@ def _direct(interview: LiveInterview, message: Order | Say | Labelling) -> None:
             controls.choose(None, None)
 
 
-def _journal(studio: Studio, name: str, kind: str, **fields: Any) -> None:
-    if (interview := studio.interviews.get(name)) and interview.log.is_open:
+def _journal(service: Service, name: str, kind: str, **fields: Any) -> None:
+    if (interview := service.interviews.get(name)) and interview.log.is_open:
         interview.log.event(kind, **fields)
         return
     entry = journal_entry(kind, **fields)
     try:
-        append_to_closed(studio.out / name, entry)
+        append_to_closed(service.out / name, entry)
     except (OSError, ValueError) as error:
         raise Refusal("disk", f"That could not be saved ({error}).") from error
-    studio.board.publish(name, entry)
+    service.dashboard.publish(name, entry)

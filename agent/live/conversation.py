@@ -2,6 +2,7 @@
 
 import asyncio
 
+from agent.interview.segmenter import SilenceElapsed
 from agent.interviewer import Decision, Interviewer, Turn
 from agent.live.backchannels import murmur_along
 from agent.live.controls import Controls
@@ -13,10 +14,9 @@ from agent.live.recorder import Recorder
 from agent.live.replies import Replier
 from agent.live.speech import Loudspeaker, Progress, Speech
 from agent.live.workers import Workers, cancel
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.log import InterviewLog
-from agent.settings import Settings
-from agent.turn_machine import SilenceElapsed
+from agent.settings.schema import Settings
 from dialogue.arms import Condition
 from dialogue.policy import Move, Prompt
 from dialogue.protocol import Protocol

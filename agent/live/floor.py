@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from agent.interview.segmenter import ECHO_TAIL_S
 from agent.interviewer import Turn
 from agent.live.listener import Heard, Listener
 from agent.records.log import InterviewLog
-from agent.settings import TurnSettings
-from agent.turn_machine import ECHO_TAIL_S
+from agent.settings.schema import TurnSettings
 from dialogue.intents import is_backchannel, is_echo
 from dialogue.risk.rules import broken_rule
 

@@ -23,7 +23,7 @@ from agent.study.plan import Link
 from perception.arrays import Floats, Pixels
 
 if TYPE_CHECKING:
-    from agent.live.studio import Studio
+    from agent.live.service import Service
 
 LAST_WORDS_DEADLINE_S = 90.0
 PLAYOUT_TAIL_S = 0.4
@@ -38,32 +38,32 @@ logger = logging.getLogger("harken")
 
 class LiveInterview:
     def __init__(
-        self, studio: "Studio", agreement: Agreement, link: Link | None, audio: AudioProcessing | None
+        self, service: "Service", agreement: Agreement, link: Link | None, audio: AudioProcessing | None
     ) -> None:
-        self._studio, self._loop = studio, asyncio.get_running_loop()
-        settings, models, condition = studio.settings, studio.models, link.condition if link else None
+        self._service, self._loop = service, asyncio.get_running_loop()
+        settings, models, condition = service.settings, service.models, link.condition if link else None
         self.name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.participant = link.participant if link else self.name
         self.agreement, self.resume_key, self.code = agreement, secrets.token_hex(16), new_code()
         shown = {"participant": self.participant, "condition": condition, "consent": agreement.model_dump()}
-        facts = interview_facts("live", settings, studio.protocol, models) | shown
+        facts = interview_facts("live", settings, service.protocol, models) | shown
         facts |= {
             "consent": agreement.model_dump() | {"at": now(), "retention_days": settings.study.retention_days or None},
             "withdrawal_sha256": code_digest(self.code),
             "audio_processing": audio and audio.model_dump(),
         }
-        self.log = InterviewLog(studio.out / self.name, facts, self._on_event, self._on_trouble)
-        studio.board.begin(self.name, shown)
+        self.log = InterviewLog(service.out / self.name, facts, self._on_event, self._on_trouble)
+        service.dashboard.begin(self.name, shown)
         self._recorder = None
         if agreement.recording:
             self._recorder = Recorder(self.log.folder, models.voice.sample_rate, self._on_recording_fault)
-        self.controls = Controls(wizard=settings.study.wizard, supervised=bool(studio.board.watchers))
+        self.controls = Controls(wizard=settings.study.wizard, supervised=bool(service.dashboard.watchers))
         self.screen, self.playout = Screen(), Playout(models.voice.sample_rate)
         self._conversation = Conversation(
             models,
-            studio.workers,
+            service.workers,
             settings,
-            studio.protocol,
+            service.protocol,
             self.log,
             self.playout,
             self.screen.show,
@@ -89,7 +89,7 @@ class LiveInterview:
         """The event is set when another page takes this one's place."""
         self._replaced.set()
         self._replaced = asyncio.Event()
-        debrief = self._studio.protocol.debrief
+        debrief = self._service.protocol.debrief
         survey = debrief and debrief.survey_for(self.participant)
         keys = {"resume": self.resume_key, "code": self.code}
         page({"type": "began", "survey": survey, **keys})
@@ -139,7 +139,7 @@ class LiveInterview:
             for task in done:
                 task.result()
         except Exception as error:
-            self._studio.board.alert("fault", f"It stopped on a fault ({type(error).__name__}).", self.name)
+            self._service.dashboard.alert("fault", f"It stopped on a fault ({type(error).__name__}).", self.name)
             self.log.event("fault", stage="interview", error=repr(error))
         finally:
             self.end("a fault")
@@ -149,7 +149,7 @@ class LiveInterview:
             saved = await self._close_log(how)
             self.screen.show({"type": "ended", "how": how, "saved": saved})
             self.finished.set()
-            while not saved and not self._studio.stopping.is_set():
+            while not saved and not self._service.stopping.is_set():
                 await asyncio.sleep(SAVE_AGAIN_S)
                 saved = await self._close_log(how)
             self.log.abandon()
@@ -161,21 +161,21 @@ class LiveInterview:
         self.end(how)
 
     async def _keep_watch(self) -> None:
-        studio, controls, limits = self._studio, self.controls, self._studio.settings.server
+        service, controls, limits = self._service, self.controls, self._service.settings.server
         while True:
             now_s = self._loop.time()
-            if studio.board.watchers:
+            if service.dashboard.watchers:
                 self._supervised_s = now_s
             controls.supervised = now_s - self._supervised_s <= CONSOLE_GRACE_S
             # Someone in crisis is not cut off because the operator has gone.
             unwatched = not controls.supervised and not self._conversation.on_hold
-            self.set_pause("console", unwatched and studio.settings.study.require_console)
+            self.set_pause("console", unwatched and service.settings.study.require_console)
             for by, since_s in self._paused_since_s.items():
                 if now_s - since_s > (limits.resume_s if by == "connection" else limits.pause_s):
                     self.end(CONNECTION_LOST if by == "connection" else "it was paused for too long")
             if is_withdrawn(self.log.folder):
                 self.end(WITHDRAWN)  # By the command, or through another server.
-            studio.board.tell({"type": "status", "interview": self.name, **self._status()})
+            service.dashboard.tell({"type": "status", "interview": self.name, **self._status()})
             await asyncio.sleep(TICK_S)
 
     def _status(self) -> dict[str, Any]:
@@ -205,20 +205,22 @@ class LiveInterview:
             await asyncio.to_thread(self.log.close, how)
         except OSError as error:
             if not is_withdrawn(self.log.folder):
-                self._studio.report_disk(error)
+                self._service.report_disk(error)
                 return False
         return True
 
     def _on_event(self, event: dict[str, Any]) -> None:
-        self._on_loop(self._studio.observe, self.name, event)
+        self._on_loop(self._service.observe, self.name, event)
 
     def _on_trouble(self, error: OSError) -> None:
-        self._on_loop(self._studio.report_disk, error)
+        self._on_loop(self._service.report_disk, error)
 
     def _on_recording_fault(self, file: str, error: Exception) -> None:
         self.log.event("fault", stage="recording", file=file, error=repr(error))
         cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-        self._on_loop(self._studio.board.alert, "disk", f"The recording of {file} has stopped ({cause}).", self.name)
+        self._on_loop(
+            self._service.dashboard.alert, "disk", f"The recording of {file} has stopped ({cause}).", self.name
+        )
 
     def _on_loop(self, job: Callable[..., None], *arguments: Any) -> None:
         if not self._loop.is_closed():  # A worker that was given up on may report long after.

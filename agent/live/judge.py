@@ -9,7 +9,7 @@ from agent.interviewer import Choice, Decision, Findings, Interviewer, Turn
 from agent.live.controls import Controls
 from agent.live.workers import Worker
 from agent.records.log import InterviewLog
-from agent.settings import Settings
+from agent.settings.schema import Settings
 
 Result = TypeVar("Result")
 URGENT_S = 1.5  # As long as the crisis script will wait for the detector, whose verdict it only logs.

@@ -8,14 +8,14 @@ from time import perf_counter
 
 import numpy as np
 
+from agent.interview.segmenter import Segmenter, SilenceElapsed, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent
 from agent.interviewer import Turn
 from agent.live.recorder import Recorder
 from agent.live.workers import Worker, Workers
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.log import InterviewLog
 from agent.senses import Senses, Stretch
-from agent.settings import Settings
-from agent.turn_machine import SilenceElapsed, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent, TurnMachine
+from agent.settings.schema import Settings
 from perception.arrays import Floats, Pixels
 from perception.face.embedding import FACE_KIND
 from perception.speech import SAMPLE_RATE
@@ -60,7 +60,7 @@ class Listener:
         self._failed: set[str] = set()
         self._level = 0.0
         self._face_seen_s = -FACE_SEEN_S
-        self.machine = TurnMachine(settings.turns)
+        self.machine = Segmenter(settings.turns)
         self.heard: asyncio.Queue[Heard | SilenceElapsed] = asyncio.Queue(TURN_BACKLOG)
         self.watching = True
         self.words_so_far: Turn | None = None  # Of the turn in hand.

@@ -7,9 +7,9 @@ from websockets.asyncio.server import ServerConnection
 from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
-from agent.live.exposure import Exposure
-from agent.live.studio import Studio
-from agent.paths import WEB_CLIENT
+from agent.live.endpoint import Endpoint
+from agent.live.service import Service
+from agent.settings.paths import WEB_CLIENT
 from agent.study.plan import is_same_secret
 
 PAGE_SOCKET, CONSOLE_SOCKET = "/ws", "/console-ws"
@@ -25,8 +25,8 @@ SECURITY_HEADERS = {
 
 
 class Pages:
-    def __init__(self, exposure: Exposure, studio: Studio) -> None:
-        self._exposure, self._studio = exposure, studio
+    def __init__(self, endpoint: Endpoint, service: Service) -> None:
+        self._endpoint, self._service = endpoint, service
         # A fixed table, so that no request can name a path.
         self._files = {
             f"/{path.relative_to(WEB_CLIENT).as_posix()}": (path.read_bytes(), CONTENT_TYPES[path.suffix])
@@ -39,19 +39,19 @@ class Pages:
         """None lets the request become a WebSocket."""
         path, hosts = path_of(request), request.headers.get_all("Host")
         if path == "/health":  # Under any name, as a proxy's check may use one of its own.
-            obstacle = self._studio.obstacle
+            obstacle = self._service.obstacle
             status = HTTPStatus.SERVICE_UNAVAILABLE if obstacle else HTTPStatus.OK
             return _response(status, json.dumps({"status": obstacle or "ready"}).encode(), "application/json")
-        if len(hosts) != 1 or not self._exposure.admits(hosts[0], request.headers.get_all("Origin")):
+        if len(hosts) != 1 or not self._endpoint.admits(hosts[0], request.headers.get_all("Origin")):
             return _response(HTTPStatus.FORBIDDEN, b"Open Harken at the address that it printed.\n")
         if path in (PAGE_SOCKET, CONSOLE_SOCKET):
             crowded = len(connection.server.connections) >= MAX_SOCKETS * (2 if path == CONSOLE_SOCKET else 1)
             return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"There are too many connections.\n") if crowded else None
         if path == "/metrics":
             given = "".join(request.headers.get_all("Authorization")).removeprefix("Bearer ")
-            if self._exposure.is_remote and not is_same_secret(given, self._studio.console_token):
+            if self._endpoint.is_remote and not is_same_secret(given, self._service.console_token):
                 return _response(HTTPStatus.UNAUTHORIZED, b"Send the console's token as a bearer token.\n")
-            return _response(HTTPStatus.OK, self._studio.metrics.text(), "text/plain; version=0.0.4")
+            return _response(HTTPStatus.OK, self._service.metrics.text(), "text/plain; version=0.0.4")
         if path not in self._files:
             return _response(HTTPStatus.NOT_FOUND, b"There is no such page.\n")
         return _response(HTTPStatus.OK, *self._files[path])

@@ -14,7 +14,7 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCIceServer, RTCPeerConn
 from aiortc.mediastreams import MediaStreamError
 
 from agent.live.workers import cancel
-from agent.settings import IceServer
+from agent.settings.schema import IceServer
 from perception.arrays import Floats, Pixels
 from perception.recordings.media import Downmixer, to_pixels
 

@@ -6,9 +6,9 @@ import threading
 from agent.interviewer import Decision, Interviewer
 from agent.live.speech import Progress, Speech
 from agent.live.workers import Worker, cancel
+from agent.models.voice import Clip
 from agent.records.log import InterviewLog
-from agent.settings import ReplySettings
-from agent.voice import Clip
+from agent.settings.schema import ReplySettings
 from dialogue.replies.composer import Reflection
 
 

@@ -16,14 +16,14 @@ from websockets.asyncio.server import ServerConnection, serve
 
 from agent.live.channel import MAX_MESSAGE_BYTES
 from agent.live.console import attend_console
-from agent.live.exposure import Exposure
+from agent.live.endpoint import Endpoint
 from agent.live.pages import CONSOLE_SOCKET, Pages, path_of
 from agent.live.peer import offer_only
-from agent.live.rehearsal import presynthesise, rehearse
+from agent.live.service import Service
 from agent.live.session import Session
-from agent.live.studio import Studio
+from agent.live.warm_up import presynthesise, warm_up
 from agent.live.workers import cancel
-from agent.models import Models
+from agent.models.loader import Models
 from agent.study.lock import check_lock
 from agent.study.plan import Study
 
@@ -40,25 +40,25 @@ _quiet = logging.Logger("harken.websockets", logging.CRITICAL)
 def run_server(models: Models, host: str, port: int, out: Path, on_ready: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM, which close the interviews in progress cleanly."""
     protocol = models.settings.load_protocol()
-    exposure = Exposure.check(host, models.settings.server, out)
-    with exposure.listen(port) as listening:
-        exposure.check_media()
+    endpoint = Endpoint.check(host, models.settings.server, out)
+    with endpoint.listen(port) as listening:
+        endpoint.check_media()
         check_writable(out)
         logger.info("Loading the models")
         models.fetch()
         study = open_study(models, out)
-        rehearse(models, protocol)
+        warm_up(models, protocol)
         gc.collect()
         gc.freeze()  # A full collection over the libraries' objects would stall the audio.
 
         async def main() -> None:
-            studio = Studio(models, protocol, out, study)
-            with _stopped_by_signals(studio.stopping):
-                async with serving(studio, exposure, listening) as address:
-                    token = "" if models.settings.server.console_token else f"#token={studio.console_token}"
+            service = Service(models, protocol, out, study)
+            with _stopped_by_signals(service.stopping):
+                async with serving(service, endpoint, listening) as address:
+                    token = "" if models.settings.server.console_token else f"#token={service.console_token}"
                     print(f"The operator's console is at {address}console{token}", file=sys.stderr, flush=True)
                     on_ready(address)
-                    while not studio.stopping.is_set():  # noqa: ASYNC110
+                    while not service.stopping.is_set():  # noqa: ASYNC110
                         await asyncio.sleep(SIGNAL_POLL_S)
 
         with contextlib.suppress(KeyboardInterrupt):
@@ -66,24 +66,24 @@ def run_server(models: Models, host: str, port: int, out: Path, on_ready: Callab
 
 
 @contextlib.asynccontextmanager
-async def serving(studio: Studio, exposure: Exposure, listening: socket.socket) -> AsyncIterator[str]:
+async def serving(service: Service, endpoint: Endpoint, listening: socket.socket) -> AsyncIterator[str]:
     """Gives the page's address."""
 
     async def welcome(connection: ServerConnection) -> None:
         try:
             if connection.request and path_of(connection.request) == CONSOLE_SOCKET:
-                await attend_console(connection, studio)
+                await attend_console(connection, service)
             else:
-                await Session(connection, studio).run()
+                await Session(connection, service).run()
         except Exception as error:  # Only its kind is logged, as its text could quote a participant.
-            studio.board.alert("fault", f"A connection was closed on a fault ({type(error).__name__}).")
+            service.dashboard.alert("fault", f"A connection was closed on a fault ({type(error).__name__}).")
 
-    offer_only(exposure.media_address)
+    offer_only(endpoint.media_address)
     async with serve(
         welcome,
         sock=listening,
-        ssl=exposure.tls,
-        process_request=Pages(exposure, studio).respond,
+        ssl=endpoint.tls,
+        process_request=Pages(endpoint, service).respond,
         max_size=MAX_MESSAGE_BYTES,
         ping_interval=PING_S,
         ping_timeout=PING_TIMEOUT_S,
@@ -91,15 +91,15 @@ async def serving(studio: Studio, exposure: Exposure, listening: socket.socket) 
         server_header=None,
         logger=_quiet,
     ):
-        chores = (studio.keep_house(), presynthesise(studio.models.voice, studio.workers.voice, studio.protocol))
+        chores = (service.keep_house(), presynthesise(service.models.voice, service.workers.voice, service.protocol))
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
-            yield exposure.url(listening.getsockname()[1])
+            yield endpoint.url(listening.getsockname()[1])
         finally:
             await cancel(*tasks)
-            await studio.close()
+            await service.close()
             await asyncio.sleep(0.1)  # For the pages to be told.
-    await asyncio.to_thread(studio.workers.close)
+    await asyncio.to_thread(service.workers.close)
 
 
 def open_study(models: Models, out: Path) -> Study | None:

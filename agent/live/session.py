@@ -11,7 +11,7 @@ from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
 from agent.live.messages import MAX_TYPED_CHARACTERS, PAGE_MESSAGES, Button, Hello, Leave, Offer, Typed, Withdrawal
 from agent.live.peer import Peer
-from agent.live.studio import OBSTACLES, Studio
+from agent.live.service import OBSTACLES, Service
 from agent.live.workers import cancel
 
 CONNECT_DEADLINE_S = 20.0
@@ -24,9 +24,9 @@ NO_SOUND = (
 
 
 class Session:
-    def __init__(self, socket: ServerConnection, studio: Studio) -> None:
+    def __init__(self, socket: ServerConnection, service: Service) -> None:
         self._channel = Channel(socket, PAGE_MESSAGES)
-        self._studio = studio
+        self._service = service
 
     async def run(self) -> None:
         async with self._channel.opened():
@@ -34,12 +34,12 @@ class Session:
             if isinstance(message, Hello):
                 await self._greet(message)
             elif isinstance(message, Withdrawal):
-                await self._studio.withdraw(message.code)
+                await self._service.withdraw(message.code)
                 self._channel.show({"type": "withdrawn"})
-            elif isinstance(message, Leave) and (interview := self._studio.resumable(message.resume)):
+            elif isinstance(message, Leave) and (interview := self._service.resumable(message.resume)):
                 interview.end(PRESSED_END)
             elif isinstance(message, Offer):
-                peer = Peer(self._studio.models.voice.sample_rate, self._studio.settings.server.ice_servers)
+                peer = Peer(self._service.models.voice.sample_rate, self._service.settings.server.ice_servers)
                 try:
                     await self._attend(await self._admit(message, peer), peer)
                 finally:
@@ -51,14 +51,14 @@ class Session:
 
     async def _greet(self, hello: Hello) -> None:
         """The help resources and the debrief are for anyone. The rest is for those who may take part."""
-        studio, protocol, settings = self._studio, self._studio.protocol, self._studio.settings
+        service, protocol, settings = self._service, self._service.protocol, self._service.settings
         resources = [item.model_dump() for item in protocol.crisis.resources]
         self._channel.show(
             {"type": "help", "resources": resources, "debrief": protocol.debrief and protocol.debrief.text}
         )
-        interview = studio.resumable(hello.resume)
+        interview = service.resumable(hello.resume)
         if not interview:
-            await studio.check_link(hello.link)
+            await service.check_link(hello.link)
         self._channel.show(
             {
                 "type": "welcome",
@@ -66,25 +66,25 @@ class Session:
                 "retention_days": settings.study.retention_days,
                 "resumable": interview and interview.agreement.model_dump(),
                 "resume_s": settings.server.resume_s,
-                "obstacle": None if interview else OBSTACLES.get(studio.obstacle or ""),
+                "obstacle": None if interview else OBSTACLES.get(service.obstacle or ""),
                 "max_typed": MAX_TYPED_CHARACTERS,
                 "ice_servers": [server.model_dump(exclude_none=True) for server in settings.server.ice_servers],
             }
         )
 
     async def _admit(self, offer: Offer, peer: Peer) -> LiveInterview:
-        studio = self._studio
+        service = self._service
         if offer.resume:
-            if interview := studio.resumable(offer.resume):
+            if interview := service.resumable(offer.resume):
                 await self._connect(offer, peer)
             if not interview or interview.is_ending:
                 raise Refusal("over", "That interview has ended.")
             interview.log.event("reconnected", audio_processing=offer.audio and offer.audio.model_dump())
             return interview
-        link, agreement = await studio.check_link(offer.link), studio.check_consent(offer.consent)
-        with studio.holding_a_seat():
+        link, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
+        with service.holding_a_seat():
             await self._connect(offer, peer)
-        return studio.begin(offer, agreement, link)
+        return service.begin(offer, agreement, link)
 
     async def _connect(self, offer: Offer, peer: Peer) -> None:
         try:
@@ -92,9 +92,9 @@ class Session:
         except Exception as error:  # aiortc's parser meets a bad offer with errors of every kind.
             raise Refusal("malformed", "The browser's request was not understood. Please reload.") from error
         self._channel.show({"type": "answer", "sdp": answer})
-        waits = (peer.connected.wait(), self._channel.closed(), self._studio.stopping.wait())
+        waits = (peer.connected.wait(), self._channel.closed(), self._service.stopping.wait())
         await _first_of(*waits, asyncio.sleep(CONNECT_DEADLINE_S))
-        if self._studio.stopping.is_set():
+        if self._service.stopping.is_set():
             raise Refusal("later", OBSTACLES["stopping"])
         if not peer.connected.is_set():
             raise Refusal("media", NO_SOUND)

@@ -12,9 +12,9 @@ from agent.live.floor import Floor, Line, Show
 from agent.live.listener import Heard, Listener
 from agent.live.recorder import Recorder
 from agent.live.workers import Workers
-from agent.models import Models
+from agent.models.loader import Models
+from agent.models.voice import Clip
 from agent.records.log import InterviewLog
-from agent.voice import Clip
 from perception.arrays import Floats
 
 READING_WORDS_PER_S = 3

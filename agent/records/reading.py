@@ -8,7 +8,7 @@ from typing import Any
 from agent.records.journal import apply_corrections, unsettled_turns
 from agent.records.log import CUT_SHORT, SCHEMA
 from agent.records.turn_record import TurnRecord
-from agent.user_files import MAX_JSONL_BYTES, read_text, validate
+from agent.settings.user_files import MAX_JSONL_BYTES, read_text, validate
 
 
 @dataclass(frozen=True)

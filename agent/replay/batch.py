@@ -8,10 +8,10 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
 from pathlib import Path
 
-from agent.hardware import usable_cores
-from agent.models import Models
+from agent.models.hardware import usable_cores
+from agent.models.loader import Models
 from agent.replay.interview import Outcome, replay_interview
-from agent.settings import Settings
+from agent.settings.schema import Settings
 from perception.recordings.sources import Source
 
 CONNECT_DEADLINE_S = 10

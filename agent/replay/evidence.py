@@ -10,15 +10,15 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from agent.interviewer import Turn
-from agent.models import Models
-from agent.paths import MFCC_CONFIG
+from agent.models.loader import Models
+from agent.models.seals import sha256
 from agent.records.copies import note_copy
 from agent.records.media import FEATURES, PARTICIPANT_AUDIO, VIDEO
 from agent.records.reading import LoggedInterview, read_interview
 from agent.replay.feature_cache import Perceived, fingerprint
 from agent.replay.own_logs import empathised_turns, in_logged_turns, logged_exchanges
 from agent.replay.playback import Playback
-from agent.seals import sha256
+from agent.settings.paths import MFCC_CONFIG
 from perception.recordings.containers import Member
 from perception.recordings.exchanges import Exchange, group_turns, place_turns
 from perception.recordings.face_features import ROLES_BY_KIND

@@ -8,7 +8,7 @@ from typing import Literal
 from tqdm import tqdm
 
 from agent.interviewer import Interviewer, Turn, interview_facts
-from agent.models import Models
+from agent.models.loader import Models
 from agent.records.copies import note_copy, original_of
 from agent.records.log import CUT_SHORT, InterviewLog
 from agent.records.reading import read_facts

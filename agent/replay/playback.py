@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from agent.interview.segmenter import MAX_STRETCH_S, Segmenter, StretchEnded, TurnEnded, TurnEvent
 from agent.interviewer import Turn
-from agent.models import Models
+from agent.models.loader import Models
 from agent.senses import Senses
-from agent.turn_machine import MAX_STRETCH_S, StretchEnded, TurnEnded, TurnEvent, TurnMachine
 from perception.arrays import Floats
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import Signals
@@ -72,7 +72,7 @@ class Playback:
             raise ValueError(f"interview {self._recording.id} has no audio to recognise; replay it without --asr")
         texts: list[str] = []
         signals: list[Signals] = []
-        machine = TurnMachine(self._models.settings.turns)
+        machine = Segmenter(self._models.settings.turns)
         with closing(Senses()) as senses:
             for event in self._turn_events(machine, senses, wizard):
                 if isinstance(event, StretchEnded):
@@ -86,7 +86,7 @@ class Playback:
                     texts, signals = [], []
             self._note_faces(senses.now_s)
 
-    def _turn_events(self, machine: TurnMachine, senses: Senses, wizard: Wizard) -> Iterator[TurnEvent]:
+    def _turn_events(self, machine: Segmenter, senses: Senses, wizard: Wizard) -> Iterator[TurnEvent]:
         activity = VoiceActivity()
         # However short the interviewer's line, what follows it is another turn.
         lines = deque(line for line in self._recording.interviewer if not wizard.read(line.text).is_backchannel)

@@ -17,8 +17,8 @@ from agent.records.copies import Kind, copies_of
 from agent.records.reading import read_facts
 from agent.records.report import is_report
 from agent.records.sheets import write_sheet
+from agent.settings.user_files import MAX_JSONL_BYTES, read_text
 from agent.study.plan import Status, Study, is_same_secret
-from agent.user_files import MAX_JSONL_BYTES, read_text
 
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ0123456789"  # No I, L, O or U, which are misread.
 CODE_GROUPS = 4

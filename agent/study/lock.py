@@ -8,7 +8,7 @@ from agent.study.plan import Study
 from dialogue.protocol import Protocol
 
 if TYPE_CHECKING:
-    from agent.models import Models
+    from agent.models.loader import Models
 
 # These cannot change what a participant meets, or name files whose contents are locked instead.
 _FREE = {

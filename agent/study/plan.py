@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from agent.records.log import open_private, write_json
-from agent.user_files import MAX_JSONL_BYTES, read_text, validate
+from agent.settings.user_files import MAX_JSONL_BYTES, read_text, validate
 from dialogue.arms import CONDITIONS, Condition
 
 FORMAT_VERSION = 1

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.model_store import ModelStore
-from agent.sample import PARTICIPANT_VOICE, spoken
-from agent.settings import load_settings
-from agent.voice import Voice
+from agent.commands.sample import PARTICIPANT_VOICE, spoken
+from agent.models.store import ModelStore
+from agent.models.voice import Voice
+from agent.settings.schema import load_settings
 from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE
 

@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import torch
 
-from agent.language_models import load_language_model
-from agent.models import Models
-from agent.settings import load_settings
+from agent.models.language_models import load_language_model
+from agent.models.loader import Models
+from agent.settings.schema import load_settings
 from dialogue.decoding.int8 import Int8Model
 from dialogue.decoding.interface import shared_length
 

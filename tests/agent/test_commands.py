@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from agent import cli
-from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.commands import main as cli
+from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
 
 ROOT = Path(__file__).parents[2]
 
@@ -98,7 +98,7 @@ def test_a_sample_is_never_written_over(run, sample):
 
 
 def test_help_loads_no_model_library():
-    code = "import sys, agent.cli; print({'torch', 'numpy', 'transformers'} & set(sys.modules))"
+    code = "import sys, agent.commands.main; print({'torch', 'numpy', 'transformers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

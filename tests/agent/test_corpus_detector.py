@@ -7,8 +7,8 @@ import pytest
 from scipy.io import savemat
 
 from agent import Harken
+from agent.commands.sample import write_wav
 from agent.evaluation.paper_table import describe_table
-from agent.sample import write_wav
 from perception.opportunity import LABELS
 from perception.opportunity.checkpoint import read_declaration
 from perception.recordings.face_features import COLUMNS_BY_KIND

@@ -2,7 +2,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from agent.cpu_kernels import pack_linear_layers
+from agent.models.cpu_kernels import pack_linear_layers
 
 
 @torch.no_grad()

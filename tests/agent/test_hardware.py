@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from agent import hardware
-from agent.hardware import Hardware, choose_device
-from agent.models import Models
-from agent.settings import load_settings
+from agent.models import hardware
+from agent.models.hardware import Hardware, choose_device
+from agent.models.loader import Models
+from agent.settings.schema import load_settings
 from dialogue.causes.gee import Gee
 from dialogue.decoding.causal import CausalModel
 from dialogue.spotter import Spotter

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from agent.model_store import ModelStore
+from agent.models.store import ModelStore
 
 WEIGHTS = b"the weights"
 
@@ -32,7 +32,7 @@ class Hub:
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     hub = Hub(tmp_path)
-    monkeypatch.setattr("agent.model_store.snapshot_download", hub.download)
+    monkeypatch.setattr("agent.models.store.snapshot_download", hub.download)
     return hub
 
 

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from agent.live.exposure import Exposure
+from agent.live.endpoint import Endpoint
 from agent.live.messages import CONSOLE_MESSAGES, PAGE_MESSAGES
 from agent.live.peer import vetted
 from agent.records.reading import read_lines
-from agent.settings import SHIPPED_PROTOCOL, load_settings
+from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
+from agent.settings.toml_lines import line_of
 from agent.study.erasure import CODE_LETTERS, code_digest
-from agent.toml_lines import line_of
 from dialogue.intents import intent_of, says_yes
 from perception.opportunity.votes import read_votes
 from perception.recordings.transcripts import read_transcript
@@ -123,7 +123,7 @@ def test_no_candidate_survives_in_an_offer_unless_a_relay_is_set(parts):
 @seeded
 @given(st.text(), st.text(min_size=1))
 def test_no_other_name_or_origin_is_admitted(before, after):
-    local = Exposure("127.0.0.1")
+    local = Endpoint("127.0.0.1")
     assert not local.admits("127.0.0.1:8765", [f"http://{before}x127.0.0.1:8765"])
     assert not local.admits(f"localhost.{after}", [])
 

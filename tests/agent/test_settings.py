@@ -1,7 +1,7 @@
 import pytest
 
-from agent.paths import CONFIG
-from agent.settings import load_settings
+from agent.settings.paths import CONFIG
+from agent.settings.schema import load_settings
 
 
 def test_overrides_beat_the_file_and_paths_count_from_it(tmp_path):

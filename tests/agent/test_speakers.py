@@ -8,11 +8,11 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
 
-from agent.language_models import load_language_model, load_speaker
-from agent.model_store import ModelStore
-from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
-from agent.settings import load_settings
-from agent.weights import Pairing, pair, read_config
+from agent.models.language_models import load_language_model, load_speaker
+from agent.models.store import ModelStore
+from agent.models.weights import Pairing, pair, read_config
+from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.settings.schema import load_settings
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model
 from dialogue.decoding.interface import Continuation

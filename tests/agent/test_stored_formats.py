@@ -13,7 +13,7 @@ import pytest
 from agent import Harken
 from agent.records.reading import read_run
 from agent.replay.interview import replay_interview
-from agent.settings import load_settings
+from agent.settings.schema import load_settings
 from agent.study.plan import Study
 from perception.recordings.sources import find_sources
 from tests.support import dialogue, read_lines, stand_in_models, transcript_of

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.settings import SHIPPED_PROTOCOL, load_settings
+from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
 from dialogue.empathy import EmpathyOptions
 from dialogue.intents import says_yes
 from dialogue.policy import Policy, PolicyOptions

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from agent.paths import SHIPPED_WEIGHTS
+from agent.settings.paths import SHIPPED_WEIGHTS
 from dialogue.endings.judge import EndingJudge
 from dialogue.endings.pauses import find_pauses
 

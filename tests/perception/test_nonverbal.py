@@ -6,7 +6,7 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from agent.paths import MFCC_CONFIG
+from agent.settings.paths import MFCC_CONFIG
 from dialogue.examples import DATA
 from perception.opportunity.acted import face_bank, voice_bank
 from perception.opportunity.detector import Trace

@@ -4,8 +4,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from agent.paths import MFCC_CONFIG
 from agent.senses import Senses
+from agent.settings.paths import MFCC_CONFIG
 from perception.recordings.media import read_audio
 from perception.speech.acoustics import MfccStream, mfcc_of
 from perception.speech.activity import VoiceActivity

@@ -12,14 +12,14 @@ from av import VideoFrame
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from agent.live.exposure import Exposure
+from agent.live.endpoint import Endpoint
 from agent.live.peer import SpeechTrack
 from agent.live.server import serving
-from agent.live.studio import Studio
+from agent.live.service import Service
 from agent.live.workers import cancel
+from agent.models.voice import Clip
 from agent.records.reading import read_interview
 from agent.study.plan import Study
-from agent.voice import Clip
 from perception.face.embedding import FACE_KIND
 from tests.support import RATE, portrait, stand_in_models
 
@@ -124,8 +124,8 @@ class Visitor:
 
 
 class Lab:
-    def __init__(self, studio, address, tls):
-        self.studio, self.address, self.out, self._tls, self.visitors = studio, address, studio.out, tls, []
+    def __init__(self, service, address, tls):
+        self.service, self.address, self.out, self._tls, self.visitors = service, address, service.out, tls, []
 
     def visitor(self, path="ws"):
         self.visitors.append(Visitor(self.address, path, self._tls))
@@ -136,7 +136,7 @@ class Lab:
         consent = CONSENT | {"camera": camera, "recording": recording}
         visitor = await self.visitor().call(**{"pixels": portrait() if camera else None, "consent": consent} | fields)
         visitor.keys = await visitor.expect("began")
-        visitor.name = self.studio.resumable(visitor.keys["resume"]).name
+        visitor.name = self.service.resumable(visitor.keys["resume"]).name
         await visitor.asked()
         return visitor
 
@@ -144,7 +144,7 @@ class Lab:
         return await (await self.visitor().call(**fields)).expect("error")
 
     async def operator(self):
-        visitor = await self.visitor("console-ws").open(type="login", token=self.studio.console_token)
+        visitor = await self.visitor("console-ws").open(type="login", token=self.service.console_token)
         await visitor.expect("welcome")
         return visitor
 
@@ -174,13 +174,13 @@ async def open_lab(out, overrides=None, models=None):
     models = models or quick_models(overrides)
     out.mkdir(mode=0o700, exist_ok=True)
     server = models.settings.server
-    exposure = Exposure.check("127.0.0.1", server, out)
+    endpoint = Endpoint.check("127.0.0.1", server, out)
     tls = ssl.create_default_context(cafile=server.certificate) if server.certificate else None
-    studio = Studio(models, models.settings.load_protocol(), out, Study(out) if Study.exists(out) else None)
-    with exposure.listen(0) as listening:
-        lab = Lab(studio, f"{exposure.scheme}://127.0.0.1:{listening.getsockname()[1]}/", tls)
+    service = Service(models, models.settings.load_protocol(), out, Study(out) if Study.exists(out) else None)
+    with endpoint.listen(0) as listening:
+        lab = Lab(service, f"{endpoint.scheme}://127.0.0.1:{listening.getsockname()[1]}/", tls)
         try:
-            async with serving(studio, exposure, listening):
+            async with serving(service, endpoint, listening):
                 yield lab
         finally:
             for visitor in lab.visitors:

@@ -12,10 +12,10 @@ from agent.live import listener
 from agent.live.controls import Controls
 from agent.live.conversation import Conversation
 from agent.live.workers import Workers, cancel
-from agent.paths import SHIPPED_WEIGHTS
+from agent.models.voice import Clip
 from agent.records.log import InterviewLog
 from agent.senses import Stretch
-from agent.voice import Clip
+from agent.settings.paths import SHIPPED_WEIGHTS
 from dialogue.endings.judge import EndingJudge
 from tests.support import RATE, read_lines, stand_in_models
 

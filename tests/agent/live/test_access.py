@@ -12,10 +12,10 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from agent import Harken
 from agent.live.channel import BURST, MAX_MESSAGE_BYTES
-from agent.live.exposure import Exposure
+from agent.live.endpoint import Endpoint
 from agent.live.messages import MAX_TYPED_CHARACTERS
 from agent.live.peer import vetted
-from agent.settings import load_settings
+from agent.settings.schema import load_settings
 from agent.study.plan import Study
 from tests.agent.live.lab import ORDINARY, open_lab
 
@@ -64,7 +64,7 @@ async def test_another_site_cannot_open_a_socket(tmp_path, path):
     ],
 )
 def test_behind_a_proxy_only_the_public_page_is_ours(study, host, origin, admitted):
-    assert Exposure.check("127.0.0.1", load_settings(None, PROXIED).server, study).admits(host, [origin]) is admitted
+    assert Endpoint.check("127.0.0.1", load_settings(None, PROXIED).server, study).admits(host, [origin]) is admitted
 
 
 @pytest.mark.parametrize(
@@ -93,12 +93,12 @@ async def test_a_remote_server_keeps_its_metrics_and_its_relay_from_strangers(st
     relay = {"url": "turn:127.0.0.1:9", "username": "lab", "credential": "the-relay-secret"}
     async with open_lab(study, PROXIED | {"server.ice_servers": [relay]}) as lab:
         assert (await lab.get("/metrics"))[0] == 401
-        assert (await lab.get("/metrics", Authorization=f"Bearer {lab.studio.console_token}"))[0] == 200
+        assert (await lab.get("/metrics", Authorization=f"Bearer {lab.service.console_token}"))[0] == 200
         stranger = await lab.visitor().open(type="hello")
         await stranger.expect("error")
         invited = await lab.visitor().open(type="hello", link=Study(study).plan.links[0].token)
         assert (await invited.expect("welcome"))["ice_servers"] == [relay]
-        assert "secret" not in json.dumps([stranger.messages, lab.studio.settings.without_secrets()])
+        assert "secret" not in json.dumps([stranger.messages, lab.service.settings.without_secrets()])
 
 
 def test_an_offer_cannot_aim_the_server_at_its_own_network():
@@ -161,7 +161,7 @@ async def test_malformed_messages_and_offers_get_an_error_and_harm_nobody(tmp_pa
         for sdp in ("", "v=0\r\nm=audio", "v=0\r\n" + "m=audio 9 UDP/TLS/RTP/SAVPF 111\r\n" * 500):
             assert (await lab.refusal(sdp=sdp))["code"] == "malformed"
         await visitor.answer(ORDINARY)
-        assert not lab.studio.board.alerts
+        assert not lab.service.dashboard.alerts
 
 
 async def test_size_and_rate_have_limits_and_the_interview_survives_them(tmp_path):

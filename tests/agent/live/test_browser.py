@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from agent.commands.sample import spoken
 from agent.records.reading import read_interview
-from agent.sample import spoken
 from agent.study.plan import Study
 from perception.recordings.media import video_frames
 from tests.agent.live.browser import TOKEN, chromium, consent, inspect, press, served, type_answer

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from agent.interview.segmenter import SilenceElapsed
 from agent.interviewer import Turn
 from agent.live.controls import Controls
 from agent.live.conversation import Conversation
 from agent.live.listener import Heard
 from agent.live.workers import Workers
+from agent.models.voice import Clip
 from agent.records.log import InterviewLog
-from agent.turn_machine import SilenceElapsed
-from agent.voice import Clip
 from tests.support import read_lines, stand_in_models
 
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from agent.live import interview as interview_module
-from agent.live import studio as studio_module
+from agent.live import service as service_module
 from agent.records import log as log_module
 from agent.records.reading import read_run
 from tests.agent.live.lab import CONSENT, ORDINARY, Visitor, open_lab, quick_models, until
@@ -112,14 +112,14 @@ async def test_a_full_disk_is_reported_and_nothing_is_lost_once_there_is_room(tm
         operator, visitor = await lab.operator(), await lab.participant()
         with monkeypatch.context() as full:
             full.setattr(log_module._Lines, "save", no_room)
-            full.setattr(studio_module, "FULL_DISK_BYTES", float("inf"))
+            full.setattr(service_module, "FULL_DISK_BYTES", float("inf"))
             await visitor.answer(ORDINARY)
             assert "No space left" in json.dumps(await operator.expect("alerts", lambda message: message["alerts"]))
             assert "no room" in (await lab.refusal())["message"]
             assert "disk full" in (await lab.get("/health"))[1]
             assert not (await visitor.leave())["saved"]
             assert not lab.logged(visitor).turns
-        await until(lambda: not lab.studio.interviews)
+        await until(lambda: not lab.service.interviews)
     logged = lab.logged(visitor)
     assert ([turn.text for turn in logged.turns], logged.how_it_ended) == ([ORDINARY], "the participant pressed End")
     assert len(logged.events("ended")) == 1
@@ -145,6 +145,6 @@ async def test_interviews_leave_no_thread_behind_not_even_a_librarys(tmp_path):
         try:
             for _ in range(4):
                 await visit()
-            await until(lambda: psutil.Process().num_threads() <= warmed_up + 2 and not lab.studio.interviews)
+            await until(lambda: psutil.Process().num_threads() <= warmed_up + 2 and not lab.service.interviews)
         finally:
             gc.enable()

@@ -73,21 +73,21 @@ async def test_a_dropped_connection_resumes_the_same_interview_and_keeps_its_sea
 
 
 async def test_a_seat_that_stays_empty_is_lent_and_its_owner_can_still_return(out, monkeypatch):
-    monkeypatch.setattr("agent.live.studio.SEAT_KEPT_S", 0.01)
+    monkeypatch.setattr("agent.live.service.SEAT_KEPT_S", 0.01)
     async with open_lab(out, {"server.max_interviews": 1}) as lab:
         first = await lab.participant()
         await first.close()
-        await until(lambda: not lab.studio.obstacle)
+        await until(lambda: not lab.service.obstacle)
         second = await lab.participant()
         assert (await lab.participant(resume=first.keys["resume"])).name == first.name != second.name
-        assert lab.studio.obstacle == "busy"
+        assert lab.service.obstacle == "busy"
 
 
 async def test_an_interview_that_nobody_returns_to_is_closed(out):
     async with open_lab(out, {"server.resume_s": 0.1}) as lab:
         visitor = await lab.participant()
         await visitor.close()
-        await until(lambda: not lab.studio.interviews)
+        await until(lambda: not lab.service.interviews)
         assert (await lab.refusal(resume=visitor.keys["resume"]))["code"] == "over"
     assert lab.logged(visitor).how_it_ended == "the connection was lost"
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from agent.commands.sample import write_wav
 from agent.evaluation.corpus_audit import audit_corpus, describe_audit
 from agent.replay import batch, evidence
 from agent.replay.batch import replay_all
-from agent.sample import write_wav
 from perception.recordings import containers
 from perception.recordings.face_features import COLUMNS_BY_KIND
 from perception.recordings.sources import find_sources

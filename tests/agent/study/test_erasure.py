@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from agent import Harken
+from agent.commands.sample import write_wav
 from agent.interviewer import Interviewer, Turn
 from agent.records.log import InterviewLog
-from agent.sample import write_wav
 from agent.study.erasure import code_digest, mark_withdrawn
 from tests.agent.live.lab import open_lab, until
 from tests.support import quiet, stand_in_models

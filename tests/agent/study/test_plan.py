@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from agent import Harken
-from agent.cli import main
-from agent.settings import SHIPPED_PROTOCOL
+from agent.commands.main import main
+from agent.settings.schema import SHIPPED_PROTOCOL
 from agent.study.lock import check_lock
 from agent.study.plan import Study
 from dialogue.arms import CONDITIONS

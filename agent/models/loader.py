@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import torch
 from transformers.utils import logging as transformers_logging
 
-from agent.hardware import Hardware
-from agent.language_models import load_language_model, load_speaker, prepare_int8
-from agent.model_store import ModelStore
-from agent.opencv import provide_opencv
-from agent.seals import sha256
-from agent.settings import NO_WEIGHTS, Settings
-from agent.weights import Pairing, base_name, pair
+from agent.models.hardware import Hardware
+from agent.models.language_models import load_language_model, load_speaker, prepare_int8
+from agent.models.opencv import provide_opencv
+from agent.models.seals import sha256
+from agent.models.store import ModelStore
+from agent.models.weights import Pairing, base_name, pair
+from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
@@ -23,7 +23,7 @@ from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
 
 if TYPE_CHECKING:
-    from agent.voice import Voice
+    from agent.models.voice import Voice
     from perception.face.reader import FaceReader
     from perception.speech.transcription import Transcriber
 
@@ -175,6 +175,6 @@ class Models:
 
     @cached_property
     def voice(self) -> "Voice":
-        from agent.voice import Voice
+        from agent.models.voice import Voice
 
         return Voice(self.store.voice(self.settings.models.voice), self.device, self.threads)

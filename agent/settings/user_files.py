@@ -12,7 +12,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from agent.toml_lines import Place, line_of
+from agent.settings.toml_lines import Place, line_of
 from perception.recordings.decoding import decode_text
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.settings import Settings
+from agent.settings.schema import Settings
 
 if TYPE_CHECKING:
-    from agent.models import Models
+    from agent.models.loader import Models
 
 # What is imported, and the package that provides it.
 LIBRARIES = {
@@ -82,17 +82,17 @@ class Doctor:
         return "all are here, and match their hashes"
 
     def _ports(self) -> str:
-        from agent.live.exposure import Exposure
+        from agent.live.endpoint import Endpoint
 
-        exposure = Exposure.check(self._host, self._settings.server, self._out)
-        exposure.listen(self._port).close()
-        exposure.check_media()
-        found = f"TCP {self._port} is free for {exposure.url(self._port)}, and a UDP port opens"
-        return found + "; the firewall must let both in" * exposure.is_remote
+        endpoint = Endpoint.check(self._host, self._settings.server, self._out)
+        endpoint.listen(self._port).close()
+        endpoint.check_media()
+        found = f"TCP {self._port} is free for {endpoint.url(self._port)}, and a UDP port opens"
+        return found + "; the firewall must let both in" * endpoint.is_remote
 
     def _output(self) -> str:
         from agent.live.server import check_writable
-        from agent.live.studio import LOW_DISK_BYTES
+        from agent.live.service import LOW_DISK_BYTES
 
         nearest = next(folder for folder in (self._out, *self._out.absolute().parents) if folder.exists())
         check_writable(nearest)
@@ -114,11 +114,11 @@ class Doctor:
         return f"{found}; {unused} links are unused; it is {'' if study.plan.lock else 'not '}locked"
 
     def _turn(self) -> str:
-        from agent.live.rehearsal import rehearse
+        from agent.live.warm_up import warm_up
 
         protocol = self._settings.load_protocol()
-        rehearse(self._models(), protocol)  # The first loads the models.
-        spent = rehearse(self._models(), protocol)
+        warm_up(self._models(), protocol)  # The first loads the models.
+        spent = warm_up(self._models(), protocol)
         found = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in spent.items())
         if spent["transcribe"] + spent["decide"] > SLOW_DECISION_S or spent["reply"] > SLOW_REPLY_S:
             raise Caution(f"{found}, which is slow; close other programs, or use the 135M speaker (docs/settings.md)")

@@ -17,26 +17,26 @@ logger = logging.getLogger("harken")
 
 
 @dataclass
-class Story:
+class Feed:
     facts: dict[str, Any]
     events: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=EVENTS_KEPT))
     ended: bool = False
     turns: int = 0
 
 
-class Board:
+class Dashboard:
     """Only the event loop may call it."""
 
     def __init__(self) -> None:
         self.watchers: set[Show] = set()
-        self.stories: dict[str, Story] = {}
+        self.feeds: dict[str, Feed] = {}
         self.alerts: dict[int, dict[str, Any]] = {}
         self._numbers = count(1)
 
     def watch(self, show: Show) -> None:
         self.watchers.add(show)
-        for name, story in self.stories.items():
-            show({"type": "interview", "interview": name, **story.facts, "events": list(story.events)})
+        for name, feed in self.feeds.items():
+            show({"type": "interview", "interview": name, **feed.facts, "events": list(feed.events)})
         show(self._standing_alerts())
 
     def tell(self, message: dict[str, Any]) -> None:
@@ -44,37 +44,37 @@ class Board:
             show(message)
 
     def begin(self, name: str, facts: dict[str, Any]) -> None:
-        self.stories[name] = Story(facts)
+        self.feeds[name] = Feed(facts)
         self.tell({"type": "interview", "interview": name, **facts, "events": []})
 
     def publish(self, name: str, event: dict[str, Any]) -> None:
-        if event["event"] not in SHOWN_EVENTS or not (story := self.stories.get(name)):
+        if event["event"] not in SHOWN_EVENTS or not (feed := self.feeds.get(name)):
             return
-        story.events.append(event)
+        feed.events.append(event)
         self.tell({"type": "event", "interview": name, "event": event})
         if event["event"] == "decision":
-            risk, story.turns = event["record"]["risk"], event["record"]["turn"]
+            risk, feed.turns = event["record"]["risk"], event["record"]["turn"]
             if risk is None:
                 self.alert("unchecked", "The risk check failed. Read the answer yourself.", name)
             elif risk["present"]:
                 self.alert("crisis", "The participant may be at risk. Questions have stopped.", name)
         elif event["event"] == "ended":
-            story.ended = True
+            feed.ended = True
             alarmed = {alert["interview"] for alert in self.alerts.values()}
-            for old in [name for name, story in self.stories.items() if story.ended][:-ENDED_KEPT]:
+            for old in [name for name, feed in self.feeds.items() if feed.ended][:-ENDED_KEPT]:
                 if old not in alarmed:
                     self.forget(old)
 
     def forget(self, name: str) -> None:
-        if self.stories.pop(name, None):
+        if self.feeds.pop(name, None):
             self.tell({"type": "forget", "interview": name})
 
     def alert(self, kind: str, text: str, name: str | None = None) -> None:
         """It stays until acknowledged. `text` also goes to the server's own log, so it must hold nobody's words."""
         if not any((alert["text"], alert["interview"]) == (text, name) for alert in self.alerts.values()):
             logger.warning("ALERT%s: %s", f" in interview {name}" if name else "", text)
-            number, story = next(self._numbers), self.stories.get(name or "")
-            who = story and story.facts["participant"]
+            number, feed = next(self._numbers), self.feeds.get(name or "")
+            who = feed and feed.facts["participant"]
             self.alerts[number] = {"alert": number, "kind": kind, "text": text, "interview": name, "at": now()}
             self.alerts[number]["participant"] = who
             self.tell(self._standing_alerts())

@@ -14,8 +14,8 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
+from agent.models.seals import Seal, belies_its_name, sha256
 from agent.records.log import replace_whole
-from agent.seals import Seal, belies_its_name, sha256
 
 MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
 VOICES = "rhasspy/piper-voices"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agent.settings import ServerSettings
+from agent.settings.schema import ServerSettings
 from agent.study.plan import Study
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -17,7 +17,7 @@ REMOTE_DOC = "docs/remote.md"
 
 
 @dataclass(frozen=True)
-class Exposure:
+class Endpoint:
     address: str
     is_remote: bool = False
     public_url: str = ""
@@ -25,7 +25,7 @@ class Exposure:
     media_address: str | None = None  # None is all of the machine's.
 
     @classmethod
-    def check(cls, host: str, settings: ServerSettings, out: Path) -> "Exposure":
+    def check(cls, host: str, settings: ServerSettings, out: Path) -> "Endpoint":
         address, public = _ip_address(host, "--host"), settings.public_url
         if public and not (origin_of(public) or "").startswith("https://"):
             raise ValueError(f"server.public_url {public} would be unencrypted or is no address; write https://NAME")

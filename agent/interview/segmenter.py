@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from agent.settings import TurnSettings
+from agent.settings.schema import TurnSettings
 
 PRE_ROLL_S = 0.25
 POST_ROLL_S = 0.15
@@ -48,7 +48,7 @@ class SilenceElapsed:
 TurnEvent = TurnBegan | StretchEnded | TurnEnded | SilenceElapsed
 
 
-class TurnMachine:
+class Segmenter:
     def __init__(self, settings: TurnSettings) -> None:
         self._settings = settings
         self.state = State.WAITING

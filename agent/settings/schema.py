@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
-from agent.paths import CONFIG, SHIPPED_WEIGHTS
-from agent.user_files import Mistake, naming_the_line, read_toml, validate
+from agent.settings.paths import CONFIG, SHIPPED_WEIGHTS
+from agent.settings.user_files import Mistake, naming_the_line, read_toml, validate
 from dialogue.protocol import Protocol
 from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _ROOT = _PACKAGE.parent
 # A wheel carries these two folders inside the package; a checkout has them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "web_client").is_dir() else _ROOT

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from agent.live.board import Board
 from agent.live.channel import Refusal
+from agent.live.dashboard import Dashboard
 from agent.live.interview import WITHDRAWN, LiveInterview
 from agent.live.messages import Agreement, Offer
 from agent.live.metrics import Metrics
 from agent.live.workers import Workers
-from agent.models import Models
+from agent.models.loader import Models
 from agent.study.erasure import Erasure, erase, expire, find_by_code, mark_withdrawn
 from agent.study.plan import Link, Study, is_same_secret
 from dialogue.protocol import Protocol
@@ -36,7 +36,7 @@ SPENT = "This link has already been used. Please ask the researcher for a new on
 logger = logging.getLogger("harken")
 
 
-class Studio:
+class Service:
     def __init__(self, models: Models, protocol: Protocol, out: Path, study: Study | None) -> None:
         settings = models.settings
         if not study or len(study.plan.conditions) == 1:  # With one arm there is nothing to hold equal.
@@ -44,9 +44,11 @@ class Studio:
         self.models, self.settings, self.protocol, self.out, self.study = models, settings, protocol, out, study
         self.workers = Workers(models.threads, settings.server.model_deadline_s)
         self.console_token = settings.server.console_token or secrets.token_hex(16)
-        self.board = Board()
+        self.dashboard = Dashboard()
         self.interviews: dict[str, LiveInterview] = {}
-        self.metrics = Metrics(settings.server.max_interviews, lambda: self._seats, lambda: len(self.board.watchers))
+        self.metrics = Metrics(
+            settings.server.max_interviews, lambda: self._seats, lambda: len(self.dashboard.watchers)
+        )
         self.stopping = asyncio.Event()
         self._connecting = 0
         self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
@@ -59,7 +61,7 @@ class Studio:
             return "stopping"
         if self._free_bytes < FULL_DISK_BYTES:
             return "disk full"
-        if self.settings.study.require_console and not self.board.watchers:
+        if self.settings.study.require_console and not self.dashboard.watchers:
             return "no console"
         # A closed tab must not keep the next person out. Whoever does come back is let in, even past the number.
         most = self.settings.server.max_interviews
@@ -134,15 +136,15 @@ class Studio:
                 self._erased(await asyncio.to_thread(erase, folder))
         except (OSError, ValueError) as error:
             if folder.exists():
-                self.board.alert("withdrawal", f"Delete {folder}: its participant withdrew, and Harken could not.")
+                self.dashboard.alert("withdrawal", f"Delete {folder}: its participant withdrew, and Harken could not.")
                 raise Refusal("failed", "Your data could not all be deleted. Please tell the researcher.") from error
 
     def observe(self, name: str, event: dict[str, Any]) -> None:
         self.metrics.observe(event)
-        self.board.publish(name, event)
+        self.dashboard.publish(name, event)
 
     def report_disk(self, error: OSError) -> None:
-        self.board.alert(
+        self.dashboard.alert(
             "disk",
             f"Nothing can be saved in {self.out} ({error.strerror}). Make room and leave Harken running: "
             "it holds the transcripts in memory, and will save them.",
@@ -152,7 +154,7 @@ class Studio:
         warned = False
         while True:
             if (low := self._free_bytes < LOW_DISK_BYTES) and not warned:
-                self.board.alert("disk", f"Under {LOW_DISK_BYTES // 10**6} MB is free in {self.out}. Make room.")
+                self.dashboard.alert("disk", f"Under {LOW_DISK_BYTES // 10**6} MB is free in {self.out}. Make room.")
             warned = low
             try:
                 async with self._erasing:
@@ -160,9 +162,9 @@ class Studio:
                     for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
                         self._erased(erasure)
             except (OSError, ValueError) as error:
-                self.board.alert("retention", f"Old interviews could not be deleted: {error}")
-            for name in [name for name in self.board.stories if not (self.out / name).exists()]:
-                self.board.forget(name)
+                self.dashboard.alert("retention", f"Old interviews could not be deleted: {error}")
+            for name in [name for name in self.dashboard.feeds if not (self.out / name).exists()]:
+                self.dashboard.forget(name)
             await asyncio.sleep(HOUSEKEEPING_S)
 
     async def close(self) -> None:
@@ -174,9 +176,9 @@ class Studio:
 
     def _erased(self, erasure: Erasure) -> None:
         logger.info("Interview %s was deleted", erasure.interview)
-        self.board.forget(erasure.interview)
+        self.dashboard.forget(erasure.interview)
         for path in erasure.left:
-            self.board.alert("withdrawal", f"Remove interview {erasure.interview} from {path}; Harken could not.")
+            self.dashboard.alert("withdrawal", f"Remove interview {erasure.interview} from {path}; Harken could not.")
 
     @property
     def _seats(self) -> int:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from agent.cpu_kernels import pack_linear_layers
-from agent.settings import Settings
+from agent.models.cpu_kernels import pack_linear_layers
+from agent.settings.schema import Settings
 from dialogue.training import has_bfloat16
 
 MAX_DEFAULT_THREADS = 8

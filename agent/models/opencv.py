@@ -9,7 +9,7 @@ import sys
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from agent.model_store import ModelStore
+from agent.models.store import ModelStore
 
 
 def provide_opencv(store: ModelStore) -> None:

@@ -4,11 +4,11 @@ import hashlib
 import sys
 from pathlib import Path
 
-from agent.cpu_kernels import release_memory
-from agent.hardware import Hardware
-from agent.model_store import ModelStore
-from agent.seals import sha256
-from agent.weights import Pairing, read_config
+from agent.models.cpu_kernels import release_memory
+from agent.models.hardware import Hardware
+from agent.models.seals import sha256
+from agent.models.store import ModelStore
+from agent.models.weights import Pairing, read_config
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model
 from dialogue.decoding.int8_export import FORMAT_VERSION, can_export, export

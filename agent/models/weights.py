@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.model_store import ModelStore
-from agent.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
-from agent.settings import NO_WEIGHTS, Settings
+from agent.models.store import ModelStore
+from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.adapters import adapter_width
 
 

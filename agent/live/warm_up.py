@@ -5,11 +5,11 @@ from time import perf_counter
 
 import numpy as np
 
+from agent.commands.sample import spoken
 from agent.interviewer import Interviewer, Turn
 from agent.live.workers import Worker
-from agent.models import Models
-from agent.sample import spoken
-from agent.voice import Voice
+from agent.models.loader import Models
+from agent.models.voice import Voice
 from dialogue.protocol import Protocol
 from perception.face.embedding import FACE_KIND
 
@@ -18,7 +18,7 @@ ANSWER = "I missed the last train home."
 logger = logging.getLogger("harken")
 
 
-def rehearse(models: Models, protocol: Protocol) -> dict[str, float]:
+def warm_up(models: Models, protocol: Protocol) -> dict[str, float]:
     """One spoken turn, so that a fault or a slow first call falls on no participant. Returns each stage's seconds."""
     interviewer, sound = Interviewer(models, models.settings, protocol, None), spoken(models.voice, ANSWER)
     times = [perf_counter()]

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.signal import resample_poly
 
-from agent.paths import CONFIG
-from agent.user_files import read_toml
-from agent.voice import Voice
+from agent.models.voice import Voice
+from agent.settings.paths import CONFIG
+from agent.settings.user_files import read_toml
 from dialogue.words import plain
 from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE
 
 if TYPE_CHECKING:
-    from agent.models import Models
+    from agent.models.loader import Models
 
 NUMBER = 900  # In neither release of the corpus.
 PARTICIPANT_VOICE = "en_US-john-medium"

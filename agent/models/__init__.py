@@ -1,0 +1,1 @@
+"""Fetching and loading the models."""
