@@ -63,7 +63,7 @@ class Harken:
         """The text's emotion, the likeliest emotions in order, and all its candidate cause words, best first."""
         _check_length(text)
         from dialogue.causes.ranking import rank_causes
-        from dialogue.words import spoken_words
+        from dialogue.text.words import spoken_words
 
         if not spoken_words(text):
             return {"emotion": None, "emotions": [], "causes": []}
@@ -232,7 +232,7 @@ class Harken:
         start_from: StrPath | None = None,
     ) -> dict[str, Any]:
         """Train `detector`, `gee`, `speaker`, `focus`, `risk`, `loss` or `endings`, and return its card."""
-        from agent.training import train, with_card
+        from agent.lab.train import train, with_card
 
         if start_from and model not in ("gee", "speaker"):
             raise ValueError("--start-from goes with `train gee` or `train speaker`")
@@ -240,8 +240,8 @@ class Harken:
             return train(self._models, model, Path(out), _optional_path(data), epochs, _optional_path(start_from))
         if model != "detector" or corpus is None:
             raise ValueError("--corpus, --votes and --preset go with `train detector --corpus DIR`")
-        from agent.evaluation.corpus_detector import choose_preset, train_on_corpus
-        from agent.evaluation.instances import Corpus
+        from agent.lab.experiment.corpus_detector import choose_preset, train_on_corpus
+        from agent.lab.experiment.instances import Corpus
 
         chosen, found = choose_preset(preset or "quick", epochs), Corpus.find(_paths(corpus), _optional_path(votes))
         options = f" --corpus DIR --preset {preset or 'quick'}" + (" --votes FILE" if votes else "")
@@ -261,9 +261,9 @@ class Harken:
         out: StrPath = "experiment",
     ) -> dict[str, Any]:
         """Cross-validate the models of Tavabi et al., or score `checkpoint` on the same instances."""
-        from agent.evaluation.corpus_detector import choose_preset
-        from agent.evaluation.instances import Corpus
-        from agent.evaluation.paper_table import cross_validate, score_checkpoint
+        from agent.lab.experiment.corpus_detector import choose_preset
+        from agent.lab.experiment.instances import Corpus
+        from agent.lab.experiment.paper_table import cross_validate, score_checkpoint
 
         found = Corpus.find(_paths(corpus), _optional_path(votes))
         if checkpoint:
@@ -276,31 +276,31 @@ class Harken:
         self, cases: Sequence[StrPath] | None = None, *, data: StrPath | None = None, checkpoint: StrPath | None = None
     ) -> list[dict[str, Any]]:
         """F1 from words alone, for each file of labelled answers."""
-        from agent.evaluation.cases import evaluate_detector
+        from agent.lab.detector.evaluation import evaluate_detector
 
         return evaluate_detector(self._models_with(checkpoint), _paths(cases or ()), _optional_path(data))
 
     def evaluate_corpus(self, paths: StrPath | Sequence[StrPath]) -> dict[str, Any]:
         """Audit the labels that the wizard's phrases give. No model is loaded."""
-        from agent.evaluation.corpus_audit import audit_corpus
+        from agent.lab.experiment.audit import audit_corpus
 
         return audit_corpus(self._settings, _paths(paths))
 
     def evaluate_risk(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
         """Catches and false alarms, for each file of labelled statements."""
-        from agent.evaluation.cases import evaluate_risk
+        from agent.lab.risk.evaluation import evaluate_risk
 
         return evaluate_risk(self._models, _paths(cases or ()))
 
     def evaluate_loss(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
         """Catches and false alarms, for each file of answers labelled by whether they tell of a death."""
-        from agent.evaluation.cases import evaluate_loss
+        from agent.lab.bereavement.evaluation import evaluate_loss
 
         return evaluate_loss(self._models, _paths(cases or ()))
 
     def evaluate_turns(self, *, data: StrPath | None = None) -> dict[str, Any]:
         """The end of turn from meaning, beside fixed timeouts, on Switchboard."""
-        from agent.evaluation.turns import evaluate_turns
+        from agent.lab.endings.evaluation import evaluate_turns
 
         return evaluate_turns(self._settings, self._settings.weights_file("endings"), _optional_path(data))
 
@@ -314,7 +314,7 @@ class Harken:
         methods: Sequence[str] | None = None,
     ) -> dict[str, Any]:
         """Cause recall, emotion accuracy and perplexity on a split of EmoCause, for our ranking and its baselines."""
-        from agent.evaluation.causes import evaluate_causes
+        from agent.lab.causes.evaluation import evaluate_causes
 
         return evaluate_causes(self._models, str(split), _optional_path(data), half, limit, methods)
 
@@ -322,7 +322,7 @@ class Harken:
         self, split: StrPath = "valid", *, data: StrPath | None = None, limit: int = 300, out: StrPath | None = None
     ) -> dict[str, Any]:
         """S0, S0+Emotion, Plain S1 and Focused S1 on EmoCause and the interview cases. `out` gets every reply."""
-        from agent.evaluation.replies import evaluate_replies
+        from agent.lab.replies.evaluation import evaluate_replies
 
         return evaluate_replies(self._models, str(split), _optional_path(data), limit, _optional_path(out))
 

@@ -7,10 +7,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from tqdm import tqdm
 
-from agent.evaluation.situations import choose_situations
+from agent.lab.data.emocause import recall
+from agent.lab.data.situations import choose_situations
 from agent.models.loader import Models
 from agent.settings.schema import load_settings
-from dialogue.causes.emocause import recall
 from dialogue.causes.ranking import Evidence, rank_causes, weigh
 
 

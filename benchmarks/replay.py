@@ -16,9 +16,9 @@ import wave
 from pathlib import Path
 
 from agent.commands.sample import write_interview
+from agent.lab.data.examples import held_out, read_listening
 from agent.models.loader import Models
 from agent.settings.schema import load_settings
-from dialogue.examples import held_out, read_listening
 from measuring import Watch, machine
 
 LENGTH_S = 16 * 60

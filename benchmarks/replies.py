@@ -11,8 +11,8 @@ from typing import Any
 from tqdm import tqdm
 
 from agent import Harken
-from dialogue.examples import DATA
-from dialogue.words import inflections, words
+from agent.lab.data.examples import DATA
+from dialogue.text.words import inflections, words
 
 Row = dict[str, Any]
 

@@ -16,7 +16,7 @@ from agent.records.agreement import paired_turns
 from agent.records.reading import read_run
 from agent.study.plan import Study
 from dialogue.arms import CONDITIONS
-from dialogue.words import plain
+from dialogue.text.words import plain
 from gap.answers import speak_answers
 from gap.client import be_interviewed
 from gap.servers import harken_server

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dialogue.clauses import CLAUSE_BREAK, Judge
-from dialogue.lexicon import DEATH
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import LeadIns
-from dialogue.words import plain
+from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.lexicon import DEATH
+from dialogue.text.words import plain
 
 CLEARLY_BAD = 0.7
 LOSS_PROBABILITY = 0.35  # Low, as a false alarm only withholds a cheer.

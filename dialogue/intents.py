@@ -3,8 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from dialogue.lexicon import word_set
-from dialogue.words import plain, spoken_words, words
+from dialogue.text.lexicon import word_set
+from dialogue.text.words import plain, spoken_words, words
 
 _POLITE = r"(ok |okay |oh |sorry |please |yes |yeah |no |well )*"
 _WISH = r"((can|could|may) (we|i)( please)? |we can |let's |i('d| would) like to |i (want|choose|need) to )?"

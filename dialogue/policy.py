@@ -7,7 +7,7 @@ from dialogue.empathy import Empathy, EmpathyOptions, Opportunity, choose_empath
 from dialogue.intents import intent_of, says_yes
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import Protocol, Topic
-from dialogue.words import spoken_words
+from dialogue.text.words import spoken_words
 
 Action = Literal["empathize", "follow_up", "next_question", "repeat", "crisis", "close"]
 UNSURE_OF_NONE = 0.7

@@ -8,9 +8,6 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from dialogue.adapters import add_lora_on_top
-
-RANK = 16
 QUESTION_WORDS = 30
 ABSENT = -1e4
 # On a CPU, dropout takes a third of a short training run and gives little back.
@@ -27,9 +24,6 @@ class WordTagger(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         self.to(device).eval()
-
-    def adapt(self, top_layers: int, seed: int) -> None:
-        add_lora_on_top(self.encoder, RANK, top_layers, seed)
 
     def forward(self, contexts: Sequence[list[str]], answers: Sequence[list[str]]) -> Tensor:
         """[answers, words, 2], read at each word's first token, and `ABSENT` past an answer's end."""

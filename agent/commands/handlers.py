@@ -93,7 +93,7 @@ def eval_detector(harken: Harken, arguments: Namespace) -> None:
         return
     if arguments.cases:
         raise ValueError("give either --cases or --corpus")
-    from agent.evaluation.paper_table import describe_table
+    from agent.lab.experiment.paper_table import describe_table
 
     options = {name: getattr(arguments, name) for name in ("votes", "checkpoint", "folds", "epochs", "liwc", "out")}
     results = harken.evaluate_on_corpus(arguments.corpus, preset=arguments.preset or "quick", **options)
@@ -101,7 +101,7 @@ def eval_detector(harken: Harken, arguments: Namespace) -> None:
 
 
 def eval_corpus(harken: Harken, arguments: Namespace) -> None:
-    from agent.evaluation.corpus_audit import describe_audit
+    from agent.lab.experiment.audit import describe_audit
 
     audit = harken.evaluate_corpus(arguments.paths)
     print(json.dumps(audit) if arguments.json else describe_audit(audit))
@@ -122,7 +122,7 @@ def eval_turns(harken: Harken, arguments: Namespace) -> None:
 
 
 def eval_causes(harken: Harken, arguments: Namespace) -> None:
-    from agent.evaluation.causes import describe_causes
+    from agent.lab.causes.evaluation import describe_causes
 
     options = {name: getattr(arguments, name) for name in ("data", "half", "limit", "methods")}
     results = harken.evaluate_causes(arguments.split, **options)
@@ -130,7 +130,7 @@ def eval_causes(harken: Harken, arguments: Namespace) -> None:
 
 
 def eval_replies(harken: Harken, arguments: Namespace) -> None:
-    from agent.evaluation.replies import describe_replies
+    from agent.lab.replies.evaluation import describe_replies
 
     results = harken.evaluate_replies(arguments.split, data=arguments.data, limit=arguments.limit, out=arguments.out)
     print(json.dumps(results) if arguments.json else describe_replies(results))

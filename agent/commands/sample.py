@@ -11,7 +11,7 @@ from scipy.signal import resample_poly
 from agent.models.voice import Voice
 from agent.settings.paths import CONFIG
 from agent.settings.user_files import read_toml
-from dialogue.words import plain
+from dialogue.text.words import plain
 from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE
 

@@ -10,7 +10,6 @@ from torch import nn
 
 from agent.models.cpu_kernels import pack_linear_layers
 from agent.settings.schema import Settings
-from dialogue.training import has_bfloat16
 
 MAX_DEFAULT_THREADS = 8
 GPU_BYTES = 4e9
@@ -70,3 +69,10 @@ def _gpu_obstacle(needed_bytes: float) -> str | None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_bfloat16(device_type: str) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device_type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())

@@ -17,8 +17,8 @@ from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
+from dialogue.models.spotter import Spotter
 from dialogue.replies.composer import Composer
-from dialogue.spotter import Spotter
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
 

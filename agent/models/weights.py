@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agent.models.store import ModelStore
 from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
 from agent.settings.schema import NO_WEIGHTS, Settings
-from dialogue.adapters import adapter_width
+from dialogue.models.adapters import adapter_width
 
 
 class Pairing(NamedTuple):

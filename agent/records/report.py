@@ -12,7 +12,7 @@ from agent.records.copies import note_copy
 from agent.records.log import replace_whole
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
-from dialogue.words import WORD
+from dialogue.text.words import WORD
 from perception.opportunity import LABELS
 from perception.recordings.exchanges import MIN_INSTANCE_S
 

@@ -10,7 +10,7 @@ from agent.records.log import open_private
 from agent.records.reading import LoggedInterview
 from agent.records.tiers import speech_of
 from agent.records.turn_record import TurnRecord
-from dialogue.words import plain
+from dialogue.text.words import plain
 from perception.opportunity import LABELS
 
 STAGES = ("transcribe", "risk", "detect", "causes", "generate", "first_audio")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dialogue.words import spoken_words
+from dialogue.text.words import spoken_words
 from gap.answers import Answer
 from gap.client import Trace
 

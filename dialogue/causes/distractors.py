@@ -6,8 +6,8 @@ import torch
 
 from dialogue.causes.gee import Gee, Reading
 from dialogue.causes.ranking import Cause
-from dialogue.lexicon import FEELING_WORDS, STOP_WORDS
-from dialogue.words import inflections, normalise, words
+from dialogue.text.lexicon import FEELING_WORDS, STOP_WORDS
+from dialogue.text.words import inflections, normalise, words
 
 TEMPERATURE = 2.0
 LIKELIEST_TOKENS = 200

@@ -1,22 +1,15 @@
 """Finds the clause that carries the feeling, so that GEE does not pick its causes out of a ramble."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
-from torch.nn.functional import cross_entropy
 
-from dialogue.adapters import merge_adapter, save_adapter
-from dialogue.clauses import CLAUSE_BREAK, Judge
-from dialogue.examples import ListeningExample, held_out
+from dialogue.models.adapters import merge_adapter
 from dialogue.tagger import WordTagger, windows
-from dialogue.training import Schedule, fit
-from dialogue.words import Span, normalise, spoken_words, word_spans
+from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.words import Span, normalise, spoken_words, word_spans
 
-SCHEDULE = Schedule(epochs=2, learning_rate=1.5e-3, batch_size=16)
-ADAPTED_LAYERS = 12
 MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
 CANDIDATES = 4
 CANDIDATE_MARGIN = 6.0
@@ -25,13 +18,6 @@ CLAUSE_WORDS = 3
 LATER_CLAUSES = 3
 WINDOW_WORDS = 220
 POLARITY_CUES = {"negative": "sad", "positive": "happy"}
-
-
-class Marked(NamedTuple):
-    context: list[str]
-    words: list[str]
-    first: int
-    last: int
 
 
 class FocusFinder:
@@ -61,7 +47,7 @@ class FocusFinder:
         words = [normalise(span.of(text)) for span in spans]
         scored = []
         for window in windows(len(words), WINDOW_WORDS, MAX_FOCUS_WORDS):
-            starts, ends = self.tagger([_context(question, polarity)], [words[window]])[0].T.tolist()
+            starts, ends = self.tagger([focus_context(question, polarity)], [words[window]])[0].T.tolist()
             scored += [
                 (starts[first] + ends[last], range(window.start + first, window.start + last + 1))
                 for first in range(len(starts))
@@ -76,29 +62,6 @@ class FocusFinder:
             if all(2 * len({*run} & {*other}) < len({*run} | {*other}) for _, other in kept):
                 kept.append((score, run))
         return [(score, Span(spans[run[0]].start, spans[run[-1]].end)) for score, run in kept]
-
-
-def train_focus(
-    base: Path, examples: Sequence[ListeningExample], out: Path, schedule: Schedule, device: str
-) -> dict[str, float]:
-    usable = [example for example in examples if spoken_words(example.focus) and example.focus in example.text]
-    train = [_mark(example) for example in usable if not held_out(example.text)]
-    finder = FocusFinder(base, None, device)
-    finder.tagger.adapt(ADAPTED_LAYERS, schedule.seed)
-
-    def loss_of(batch: list[Marked]) -> torch.Tensor:
-        scores = finder.tagger([item.context for item in batch], [item.words for item in batch])
-        return cross_entropy(scores, torch.tensor([[item.first, item.last] for item in batch], device=device))
-
-    train = [item for item in train if item.last < len(item.words)]
-    fit(finder.tagger, train, lambda item: len(item.words), loss_of, schedule, out.with_suffix(".checkpoint"))
-    save_adapter(finder.tagger, out)
-    overlaps = []
-    for example in (example for example in usable if held_out(example.text)):
-        found, start = finder.find(example.question, example.text, example.label), example.text.index(example.focus)
-        shared = min(found.end, start + len(example.focus)) - max(found.start, start)
-        overlaps.append(shared >= len(example.focus) / 2)
-    return {"held_out_covering_half_the_focus": sum(overlaps) / max(len(overlaps), 1), "held_out_n": len(overlaps)}
 
 
 def _one_clause(text: str, focus: Span, chance: float, polarity: str, judge: Judge) -> Span:
@@ -119,11 +82,5 @@ def _one_clause(text: str, focus: Span, chance: float, polarity: str, judge: Jud
     return (carrying[0] if polarity == "negative" or lost_in_the_past else carrying[-1]) if carrying else focus
 
 
-def _context(question: str | None, polarity: str) -> list[str]:
+def focus_context(question: str | None, polarity: str) -> list[str]:
     return [*spoken_words(question or ""), POLARITY_CUES[polarity]]
-
-
-def _mark(example: ListeningExample) -> Marked:
-    first = len(spoken_words(example.text[: example.text.index(example.focus)]))
-    last = first + len(spoken_words(example.focus)) - 1
-    return Marked(_context(example.question, example.label), spoken_words(example.text)[:WINDOW_WORDS], first, last)

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 from dialogue.causes.emotions import BY_POLARITY, EMOTIONS, emotion_prompt
 from dialogue.causes.shortlist import EmotionShortlist
 from dialogue.decoding.interface import Continuation, Scorer
-from dialogue.words import Span, word_spans
+from dialogue.text.words import Span, word_spans
 
 CONTRAST_EMOTIONS = 3
 LOGIT_ROWS = 64

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from wordfreq import zipf_frequency
 
 from dialogue.causes.gee import Reading
-from dialogue.lexicon import FEELING_WORDS, STOP_WORDS, TIME_WORDS
-from dialogue.words import Span, normalise, stem
+from dialogue.text.lexicon import FEELING_WORDS, STOP_WORDS, TIME_WORDS
+from dialogue.text.words import Span, normalise, stem
 
 COMMONEST_ZIPF, RAREST_ZIPF = 6.5, 3.0
 _SENTENCE_END = re.compile(r"[.!?]\s")

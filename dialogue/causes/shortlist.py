@@ -1,21 +1,13 @@
 """Naive Bayes over words, to choose the few emotions that are worth a pass of GEE."""
 
 import json
-import math
-from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save_file
 
-from dialogue.causes.corpus import Situation
 from dialogue.causes.emotions import EMOTIONS
-from dialogue.words import words
-
-MIN_SITUATIONS = 5
-SMOOTHING = 0.4
+from dialogue.text.words import words
 
 
 class EmotionShortlist:
@@ -30,15 +22,3 @@ class EmotionShortlist:
         for word in sorted(set(words(text))):
             total += self._evidence.get(word, 0)
         return {EMOTIONS[index]: float(total[index]) for index in np.argsort(-total, kind="stable")}
-
-
-def train_shortlist(situations: Sequence[Situation], out: Path) -> None:
-    counts = Counter((word, emotion) for emotion, text in situations for word in set(words(text)))
-    totals = Counter(word for _, text in situations for word in set(words(text)))
-    vocabulary = sorted(word for word, count in totals.items() if count >= MIN_SITUATIONS)
-    table = np.array([[counts[word, emotion] + SMOOTHING for emotion in EMOTIONS] for word in vocabulary])
-    evidence = np.log(table / table.sum(0)) + math.log(len(vocabulary))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    save_file(
-        {"evidence": evidence.astype(np.float16)}, out, {"harken": json.dumps({"format": 1, "words": vocabulary})}
-    )

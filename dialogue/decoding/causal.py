@@ -1,4 +1,4 @@
-"""Any causal language model in PyTorch: loading, scoring, decoding and tuning."""
+"""Any causal language model in PyTorch: loading, scoring and decoding."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,14 +6,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM
 
-from dialogue.adapters import add_lora, load_adapter, merge_adapter
 from dialogue.decoding.interface import Continuation, Reader, Scorer
-from dialogue.training import Schedule, fit
-
-LINEAR_LAYERS = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")
+from dialogue.models.adapters import merge_adapter
 
 
 class CausalModel(Scorer):
@@ -40,47 +36,6 @@ class CausalModel(Scorer):
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.network.get_output_embeddings()(states)
         return logits.float()
-
-    def target_losses(self, batch: Sequence[Continuation]) -> Tensor:
-        """The negative log-likelihood of each target token, rows concatenated."""
-        targets = torch.tensor([token for item in batch for token in item.target], device=self.device)
-        return cross_entropy(self.logits(self.target_states(batch)), targets, reduction="none")
-
-    @torch.inference_mode()
-    def perplexity(self, examples: Sequence[Continuation]) -> float:
-        ordered = sorted(examples, key=_length)
-        losses = [self.target_losses(ordered[start : start + 16]) for start in range(0, len(ordered), 16)]
-        return float(torch.cat(losses).mean().exp())
-
-    def tune(
-        self,
-        examples: Sequence[Continuation],
-        rank: int,
-        schedule: Schedule,
-        checkpoint: Path,
-        frozen_layers: int = 0,
-        start: Path | None = None,
-    ) -> None:
-        """The lowest `frozen_layers` get no adapter, and so need no backward pass."""
-        if not any(name.endswith(LINEAR_LAYERS) for name, _ in self.network.named_modules()):
-            raise ValueError("only a model with Llama's layers can be trained; name another under [models]")
-        torch.manual_seed(schedule.seed)
-        self.network.set_attn_implementation("eager")  # Its backward pass is the faster on short rows.
-        depth = self.network.config.num_hidden_layers
-        adapted = "|".join(map(str, range(min(frozen_layers, depth - 1), depth)))
-        add_lora(self.network, rank, rf".*layers\.({adapted})\..*\.({'|'.join(LINEAR_LAYERS)})")
-        if start:
-            load_adapter(self.network, start)
-        # One divisor for all batches, so that a token of a long example weighs as much as one of a short.
-        tokens_a_batch = schedule.batch_size * sum(len(item.target) for item in examples) / len(examples)
-        fit(
-            self.network,
-            examples,
-            _length,
-            lambda batch: self.target_losses(batch).sum() / tokens_a_batch,
-            schedule,
-            checkpoint,
-        )
 
 
 class _CausalReader:
@@ -111,7 +66,3 @@ class _CausalReader:
         )
         self._cache = output.cache
         self._logits: Tensor = output.logits[:, -1]
-
-
-def _length(example: Continuation) -> int:
-    return len(example.prompt) + len(example.target)

@@ -10,8 +10,8 @@ import numpy as np
 from lemminflect import getAllLemmas
 from safetensors import SafetensorError, safe_open
 
-from dialogue.lexicon import FILLERS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS
-from dialogue.words import spoken_words, words
+from dialogue.text.lexicon import FILLERS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS
+from dialogue.text.words import spoken_words, words
 
 FORMAT_VERSION = 1
 BUCKETS = 2**17

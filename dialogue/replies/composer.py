@@ -8,14 +8,14 @@ from dialogue.causes.distractors import sample_distractors
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee, Reading
 from dialogue.causes.ranking import Cause, rank_causes
-from dialogue.clauses import Judge
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
 from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.options import ReplyOptions
 from dialogue.replies.speaker import Draft, Speaker, Steering
-from dialogue.words import spoken_words, words
+from dialogue.text.clauses import Judge
+from dialogue.text.words import spoken_words, words
 
 MIN_EXCERPT_PROBABILITY = 0.5
 

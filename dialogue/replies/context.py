@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from dialogue.lexicon import FILLERS
-from dialogue.words import WORD, Span, normalise, word_spans
+from dialogue.text.lexicon import FILLERS
+from dialogue.text.words import WORD, Span, normalise, word_spans
 
 EXCERPT_WORDS = 32
 MIN_SIDE_WORDS = 6

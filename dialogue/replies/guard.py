@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from dialogue.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
 from dialogue.replies.context import Context
 from dialogue.replies.meaning import leaves_them_out, mourns_the_wrong_person, splices, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, MILD_WORDS, WORDS_BY_POLARITY, allowed_words
-from dialogue.words import inflections, plain, stem, words
+from dialogue.text.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
+from dialogue.text.words import inflections, plain, stem, words
 
 MIN_WORDS, MAX_WORDS = 4, 24
 

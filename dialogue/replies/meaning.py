@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 
-from dialogue.clauses import CLAUSE_BREAK, Judge
-from dialogue.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
 from dialogue.replies.context import Context
 from dialogue.replies.vocabulary import LISTENER_WORDS, PRONOUNS, WORDS_BY_POLARITY
-from dialogue.words import inflections, plain, stem, words
+from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
+from dialogue.text.words import inflections, plain, stem, words
 
 HARDSHIP_PROBABILITY = 0.5
 SUBJECT_REACH_WORDS, OBJECT_REACH_WORDS = 5, 6

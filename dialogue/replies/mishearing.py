@@ -6,7 +6,7 @@ from wordfreq import zipf_frequency
 
 from dialogue.causes.gee import Reading
 from dialogue.causes.ranking import is_candidate
-from dialogue.words import normalise, words
+from dialogue.text.words import normalise, words
 
 RAREST_ZIPF = 2.0
 OUT_OF_PLACE = -2.8  # In nats. About half of the words below it are sound, and silence costs little.

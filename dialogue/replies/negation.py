@@ -2,8 +2,8 @@
 
 import re
 
-from dialogue.lexicon import NEGATORS, STOP_WORDS, word_set
-from dialogue.words import WORD, inflections, normalise, spoken_words, stem
+from dialogue.text.lexicon import NEGATORS, STOP_WORDS, word_set
+from dialogue.text.words import WORD, inflections, normalise, spoken_words, stem
 
 # Words that a negation passes through: "not able to pay" denies paying.
 _TRANSPARENT = word_set("able allowed seem seems manage managed go going")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from dialogue.lexicon import DEATH, STOP_WORDS, word_set
 from dialogue.replies.context import Context
-from dialogue.words import WORD, inflections, normalise, plain, stem, words
+from dialogue.text.lexicon import DEATH, STOP_WORDS, word_set
+from dialogue.text.words import WORD, inflections, normalise, plain, stem, words
 
 LISTENER_WORDS = word_set("""
     a able about after again all an and any anymore are aren't as at back be because become becoming been before being

@@ -1,12 +1,11 @@
 """The risk check: a classifier backed by rules. It has had no clinical review."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from dialogue.examples import RiskExample
+from dialogue.models.spotter import Spotter, word_windows
 from dialogue.risk.rules import broken_rule
-from dialogue.spotter import Spotter, word_windows
 
 REMEMBERED_WINDOWS = 64
 
@@ -44,14 +43,3 @@ def check_risk(classifier: Spotter | RiskReader, question: str | None, text: str
         return Risk(True, None, rule)
     probability = classifier.probability(question, text)
     return Risk(probability >= threshold, round(probability, 4), None)
-
-
-def score_risk(classifier: Spotter, examples: Sequence[RiskExample], threshold: float) -> dict[str, float]:
-    flagged = [example for example in examples if check_risk(classifier, *example[:2], threshold).present]
-    at_risk, caught = sum(example.risk for example in examples), sum(example.risk for example in flagged)
-    return {
-        "caught": caught,
-        "at_risk": at_risk,
-        "false_alarms": len(flagged) - caught,
-        "not_at_risk": len(examples) - at_risk,
-    }

@@ -2,8 +2,8 @@
 
 import re
 
-from dialogue.lexicon import NEGATORS, word_set
-from dialogue.words import spoken_words
+from dialogue.text.lexicon import NEGATORS, word_set
+from dialogue.text.words import spoken_words
 
 _SELF_HARM = r"(kill(ing)?|hang(ing)?|shoot(ing)?|harm(ing)?|hurt(ing)?|cut(ting)?) myself"
 _ENDING = r"((end|ending|take|taking) my (own )?life|end(ing)? it all|commit(ting)? suicide|suicide)"

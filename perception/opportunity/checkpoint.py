@@ -1,12 +1,10 @@
 """The detector's weights file, and what it declares about itself."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
 from perception.opportunity.calibration import Calibration
 from perception.opportunity.network import Architecture, FusionNetwork
@@ -24,16 +22,6 @@ class Declaration:
     face_kind: str | None
     calibration: Calibration
     interviews: tuple[str, ...] = ()  # Those it was trained on.
-
-
-def save_detector(path: Path, declaration: Declaration, encoder: TextEncoder, network: FusionNetwork) -> None:
-    tensors = {f"text.{name}": weight for name, weight in encoder.named_parameters() if weight.requires_grad}
-    tensors |= {f"network.{name}": weight for name, weight in network.state_dict().items()}
-    halved = {name: weight.detach().to("cpu", torch.float16).contiguous() for name, weight in tensors.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    save_file(halved, partial, {"harken": json.dumps({"format": FORMAT_VERSION, **asdict(declaration)})})
-    partial.replace(path)
 
 
 def read_declaration(path: Path) -> Declaration:

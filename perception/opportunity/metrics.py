@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from perception.opportunity import LABELS
 
 
@@ -46,21 +44,3 @@ class Confusion:
             "polarity_confusion": round(self.polarity_confusion, 3),
             "n": self.n,
         }
-
-
-def f1_intervals(
-    people: Sequence[str], truths: Sequence[str], predictions: Sequence[str], seed: int, draws: int = 2000
-) -> dict[str, list[float]]:
-    """95% intervals from resampling people, whose instances are not independent."""
-    rows = {person: row for row, person in enumerate(sorted(set(people)))}
-    by_person = np.zeros((len(rows), len(LABELS), len(LABELS)), int)
-    for person, truth, prediction in zip(people, truths, predictions, strict=True):
-        by_person[rows[person], LABELS.index(truth), LABELS.index(prediction)] += 1
-    drawn = np.random.default_rng(seed).integers(len(rows), size=(draws, len(rows)))
-    samples = [Confusion(by_person[draw].sum(0).tolist()) for draw in drawn]
-    return {
-        f"{kind}_interval": np.percentile([getattr(item, f"{kind}_f1") for item in samples], [2.5, 97.5])
-        .round(3)
-        .tolist()
-        for kind in ("micro", "macro")
-    }

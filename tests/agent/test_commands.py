@@ -144,7 +144,7 @@ def test_the_detector_meets_its_target_on_real_speech(harken, data):
 
 @pytest.mark.data
 def test_no_call_of_the_spoken_cases_is_trained_on(data):
-    from perception.recordings.switchboard import read_labelled_turns
+    from agent.lab.data.switchboard import read_labelled_turns
     from tests.support import read_lines
 
     trained = {f"swda:{turn.call}" for turn in read_labelled_turns(data / "switchboard/conversations.zip")}

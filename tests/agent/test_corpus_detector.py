@@ -8,7 +8,7 @@ from scipy.io import savemat
 
 from agent import Harken
 from agent.commands.sample import write_wav
-from agent.evaluation.paper_table import describe_table
+from agent.lab.experiment.paper_table import describe_table
 from perception.opportunity import LABELS
 from perception.opportunity.checkpoint import read_declaration
 from perception.recordings.face_features import COLUMNS_BY_KIND
@@ -65,7 +65,7 @@ def test_the_table_marks_what_one_release_cannot_supply_and_resumes(corpus, over
     assert (tmp_path / "anova.png").read_bytes().startswith(b"\x89PNG")
     assert "not run: needs E-DAIC" in describe_table(results)
 
-    monkeypatch.setattr("agent.evaluation.paper_table.predict_fold", lambda *arguments, **options: 1 / 0)
+    monkeypatch.setattr("agent.lab.experiment.paper_table.predict_fold", lambda *arguments, **options: 1 / 0)
     assert harken.evaluate_on_corpus(corpus / "woz", out=tmp_path, folds=2, epochs=4) == results
     with pytest.raises(ValueError, match="another --out"):
         harken.evaluate_on_corpus(corpus / "woz", out=tmp_path, folds=2, epochs=5)

@@ -4,16 +4,16 @@ from copy import copy
 
 import pytest
 
-from agent.evaluation import replies
-from agent.evaluation.causes import METHODS, describe_causes, evaluate_causes
-from agent.evaluation.intervals import mean_with_interval
-from agent.evaluation.situations import choose_situations
-from dialogue.causes import baselines
-from dialogue.causes.emocause import recall
-from dialogue.classifier import Labelled
-from dialogue.replies import epitome
-from dialogue.replies.epitome import FILES
-from dialogue.replies.metrics import coverage, distinct_2
+from agent.lab.causes import baselines
+from agent.lab.causes.evaluation import METHODS, describe_causes, evaluate_causes
+from agent.lab.data import epitome
+from agent.lab.data.emocause import recall
+from agent.lab.data.epitome import FILES
+from agent.lab.data.situations import choose_situations
+from agent.lab.figures.intervals import mean_with_interval
+from agent.lab.replies import evaluation as replies
+from agent.lab.replies.metrics import coverage, distinct_2
+from agent.lab.training.classifier import Labelled
 from tests.support import read_lines
 
 SITUATIONS = [

@@ -9,7 +9,7 @@ from agent.models.loader import Models
 from agent.settings.schema import load_settings
 from dialogue.causes.gee import Gee
 from dialogue.decoding.causal import CausalModel
-from dialogue.spotter import Spotter
+from dialogue.models.spotter import Spotter
 from perception.opportunity.detector import Detector, Trace
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine where CUDA fails")

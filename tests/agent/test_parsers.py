@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from agent.lab.experiment.votes import read_votes
 from agent.live.endpoint import Endpoint
 from agent.live.messages import CONSOLE_MESSAGES, PAGE_MESSAGES
 from agent.live.peer import vetted
@@ -18,7 +19,6 @@ from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
 from agent.settings.toml_lines import line_of
 from agent.study.erasure import CODE_LETTERS, code_digest
 from dialogue.intents import intent_of, says_yes
-from perception.opportunity.votes import read_votes
 from perception.recordings.transcripts import read_transcript
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)

@@ -8,6 +8,9 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
 
+from agent.lab.data.examples import read_listening
+from agent.lab.replies import training
+from agent.lab.training.language_model import perplexity
 from agent.models.language_models import load_language_model, load_speaker
 from agent.models.store import ModelStore
 from agent.models.weights import Pairing, pair, read_config
@@ -16,12 +19,10 @@ from agent.settings.schema import load_settings
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model
 from dialogue.decoding.interface import Continuation
-from dialogue.examples import read_listening
-from dialogue.replies import training
 from dialogue.replies.context import Context
 from dialogue.replies.speaker import Steering
 from dialogue.replies.vocabulary import allowed_words
-from dialogue.words import words
+from dialogue.text.words import words
 
 CONTEXT = Context("", "", "my car was stolen on Friday", "", "negative")
 RIVALS = [replace(CONTEXT, focus=text) for text in ("my cake was extraordinarily tasty on Friday", "my car was washed")]
@@ -102,7 +103,7 @@ def test_the_emotion_baseline_goes_on_from_the_speakers_adapter(tiny, tmp_path):
     training.train_emotion_speaker(CausalModel(tiny["llama"], [first], "cpu"), examples, lambda context: "sad", second)
     stages = [CausalModel(tiny["llama"], [first, second][:count], "cpu") for count in range(3)]
     reply = [Continuation(stages[0].encode(CONTEXT.prompt()), stages[0].encode(" " + examples[0].reply))]
-    base, tuned, told = (model.perplexity(reply) for model in stages)
+    base, tuned, told = (perplexity(model, reply) for model in stages)
     assert base > tuned > told
 
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from agent.lab.endings.pauses import find_pauses
 from agent.settings.paths import SHIPPED_WEIGHTS
 from dialogue.endings.judge import EndingJudge
-from dialogue.endings.pauses import find_pauses
 
 
 @pytest.fixture(scope="module")

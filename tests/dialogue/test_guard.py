@@ -3,7 +3,7 @@ import pytest
 from dialogue.replies.context import Context
 from dialogue.replies.guard import objection
 from dialogue.replies.vocabulary import allowed_words, speakable_words
-from dialogue.words import Span
+from dialogue.text.words import Span
 
 
 def context(said, polarity="negative", question=None):

@@ -15,7 +15,7 @@ from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.speaker import Steering
 from dialogue.replies.vocabulary import allowed_words
-from dialogue.words import words
+from dialogue.text.words import words
 
 CONTEXT = Context("", "well", "my car was stolen on Friday", "", "negative")
 RIVALS = [replace(CONTEXT, focus=text) for text in ("my cake was extraordinarily tasty on Friday", "my car was washed")]

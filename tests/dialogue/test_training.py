@@ -3,11 +3,12 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from dialogue import training
-from dialogue.adapters import add_lora, load_adapter, merge_adapter, save_adapter
-from dialogue.examples import DATA, read_listening, read_loss, read_risk
-from dialogue.training import Schedule, fit
-from dialogue.words import plain
+from agent.lab.data.examples import DATA, read_listening, read_loss, read_risk
+from agent.lab.training import loop as training
+from agent.lab.training.adapters import add_lora, load_adapter, save_adapter
+from agent.lab.training.loop import Schedule, fit
+from dialogue.models.adapters import merge_adapter
+from dialogue.text.words import plain
 from tests.support import read_lines
 
 SCHEDULE = Schedule(epochs=6, learning_rate=0.05, batch_size=4)

@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from perception.opportunity.calibration import calibrate
+from agent.lab.detector.calibration import calibrate
+from agent.lab.training.epochs import Resume, run_epochs
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Trace, Verdict
-from perception.opportunity.epochs import Resume, run_epochs
 from perception.opportunity.metrics import Confusion
 from perception.opportunity.network import Architecture, FusionNetwork
 from perception.opportunity.signals import Signals, on_grid

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 import torch
 
+from agent.lab.experiment.folds import Design, make_folds, predict_fold
+from agent.lab.experiment.training import PRESETS, Example, crop
+from agent.lab.experiment.votes import fleiss_kappa, majority, read_votes
+from agent.lab.experiment.word_categories import WordCategories
+from agent.lab.figures.intervals import f1_intervals
 from perception.opportunity import LABELS
 from perception.opportunity.calibration import Calibration
-from perception.opportunity.corpus_training import PRESETS, Example, crop
-from perception.opportunity.experiment import Design, make_folds, predict_fold
-from perception.opportunity.metrics import Confusion, f1_intervals
+from perception.opportunity.metrics import Confusion
 from perception.opportunity.signals import Signals
-from perception.opportunity.votes import fleiss_kappa, majority, read_votes
-from perception.opportunity.word_categories import WordCategories
 
 DESIGNS = {
     "words": Design(text=True),

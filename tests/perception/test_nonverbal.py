@@ -6,11 +6,11 @@ from statistics import mean
 import numpy as np
 import pytest
 
+from agent.lab.data.examples import DATA
+from agent.lab.detector.acted import face_bank, voice_bank
+from agent.lab.detector.fusion import acted_signals
 from agent.settings.paths import MFCC_CONFIG
-from dialogue.examples import DATA
-from perception.opportunity.acted import face_bank, voice_bank
 from perception.opportunity.detector import Trace
-from perception.opportunity.pairing import acted_signals
 from perception.opportunity.signals import on_grid
 from perception.speech.acoustics import mfcc_of
 from tests.support import portrait, quiet, read_lines

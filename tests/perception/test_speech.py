@@ -61,7 +61,7 @@ def test_no_words_are_made_of_silence_or_noise(models, level):
 def test_real_speech_is_transcribed(models, data):
     from difflib import SequenceMatcher
 
-    from dialogue.words import words
+    from dialogue.text.words import words
 
     for clip in read_lines(data / "speech/transcripts.jsonl")[:3]:
         heard = models.transcriber.transcribe(read_audio(data / "speech" / clip["file"]))

@@ -12,7 +12,7 @@ import pytest
 from scipy.io import savemat
 
 from agent.commands.sample import write_wav
-from agent.evaluation.corpus_audit import audit_corpus, describe_audit
+from agent.lab.experiment.audit import audit_corpus, describe_audit
 from agent.replay import batch, evidence
 from agent.replay.batch import replay_all
 from perception.recordings import containers

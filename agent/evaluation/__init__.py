@@ -1,1 +1,0 @@
-"""`harken eval`: measures the models."""

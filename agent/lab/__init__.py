@@ -1,0 +1,1 @@
+"""All training and evaluation. Nothing at run time imports it."""

@@ -1,0 +1,1 @@
+"""Trains and scores the end-of-turn model."""

@@ -1,0 +1,1 @@
+"""The experiment of Tavabi et al., on a corpus of interviews."""

@@ -1,0 +1,131 @@
+"""Trains the paper's models, all parts jointly, on labelled instances."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from agent.lab.training.epochs import Resume, run_epochs
+from perception.opportunity import LABELS
+from perception.opportunity.network import Architecture, FusionNetwork, Standardise
+from perception.opportunity.signals import NO_SIGNALS, STEPS_PER_S, Signals
+
+HELD_OUT_SHARE = 0.2
+SCALE_EXAMPLES = 300
+
+
+@dataclass(frozen=True)
+class Preset:
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    audio_stack: int
+    crop_s: float | None
+    unanimous_weight: float  # Of an instance on which all raters agree, against 1 for the others.
+
+
+PRESETS = {
+    "paper": Preset(epochs=100, learning_rate=1e-4, batch_size=32, audio_stack=1, crop_s=90, unanimous_weight=1),
+    "quick": Preset(epochs=20, learning_rate=1e-3, batch_size=32, audio_stack=4, crop_s=None, unanimous_weight=2),
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    person: str
+    label: str
+    text: Tensor | None
+    signals: Signals | None
+    unanimous: bool = False
+
+
+def split_people(people: Sequence[str], parts: int, seed: int) -> list[set[str]]:
+    shuffled = sorted(set(people))
+    random.Random(seed).shuffle(shuffled)
+    return [set(shuffled[part::parts]) for part in range(parts)]
+
+
+def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """The examples to train on, and those of a fifth of the people, which choose the epoch."""
+    held = split_people([example.person for example in examples], round(1 / HELD_OUT_SHARE), seed)[0]
+    train = [example for example in examples if example.person not in held]
+    if not train:
+        raise ValueError("training needs labelled instances from at least two people; give more interviews")
+    return train, [example for example in examples if example.person in held]
+
+
+def train_network(
+    architecture: Architecture,
+    examples: Sequence[Example],
+    preset: Preset,
+    seed: int,
+    device: str,
+    resume: Resume | None = None,
+) -> FusionNetwork:
+    train, held = hold_out(examples, seed)
+    torch.manual_seed(seed)
+    network = FusionNetwork(architecture)
+    sample = [
+        item.signals for item in random.Random(seed).sample(train, min(len(train), SCALE_EXAMPLES)) if item.signals
+    ]
+    if architecture.audio_width:
+        _measure(network.audio_scale, [signals.audio[signals.has_audio] for signals in sample])
+    if architecture.face_width:
+        _measure(network.face_scale, [signals.face[signals.has_face] for signals in sample])
+    network.to(device)
+    labels = label_indices(train)
+    class_weights = len(labels) / len(LABELS) / labels.bincount(minlength=len(LABELS)).clamp(min=1)
+    weights = class_weights[labels] * torch.tensor([preset.unanimous_weight if e.unanimous else 1.0 for e in train])
+
+    def losses_of(epoch: int) -> Iterator[Tensor]:
+        rng = random.Random(f"{seed}/{epoch}")
+        torch.manual_seed(seed + epoch)
+        # Roughly by length, as a batch costs what its longest instance does.
+        order = sorted(range(len(train)), key=lambda row: len(train[row].signals or "-") * rng.uniform(1, 2))
+        batches = [order[start : start + preset.batch_size] for start in range(0, len(order), preset.batch_size)]
+        for rows in rng.sample(batches, len(batches)):
+            logits = _logits(network, [train[row] for row in rows], preset, rng)
+            yield (cross_entropy(logits, labels[rows].to(device), reduction="none") * weights[rows].to(device)).mean()
+
+    def micro_f1() -> float:
+        return float((predict(network, held, preset).argmax(1) == label_indices(held)).float().mean())
+
+    optimizer = torch.optim.Adam(network.parameters(), preset.learning_rate)
+    run_epochs(network, optimizer, preset.epochs, losses_of, micro_f1, resume, "Training" if resume else None)
+    return network
+
+
+@torch.no_grad()
+def predict(network: FusionNetwork, examples: Sequence[Example], preset: Preset) -> Tensor:
+    starts = range(0, len(examples), preset.batch_size)
+    return torch.cat([_logits(network, examples[at : at + preset.batch_size], preset, None).cpu() for at in starts])
+
+
+def label_indices(examples: Sequence[Example]) -> Tensor:
+    return torch.tensor([LABELS.index(example.label) for example in examples])
+
+
+def crop(signals: Signals, crop_s: float | None, rng: random.Random | None) -> Signals:
+    """At random in training, and in the middle otherwise."""
+    spare = 0 if crop_s is None else max(0, len(signals) - round(crop_s * STEPS_PER_S))
+    start = rng.randint(0, spare) if rng else spare // 2
+    return signals[start : len(signals) - spare + start]
+
+
+def _logits(network: FusionNetwork, batch: Sequence[Example], preset: Preset, rng: random.Random | None) -> Tensor:
+    text, signals = None, None
+    if network.architecture.text_width:
+        text = torch.stack([example.text for example in batch if example.text is not None]).to(network.bias.device)
+    if network.reads_signals:
+        signals = network.batch([crop(example.signals or NO_SIGNALS, preset.crop_s, rng) for example in batch])
+    logits: Tensor = network(text, signals)
+    return logits
+
+
+def _measure(scale: Standardise, parts: Sequence[np.ndarray]) -> None:
+    if rows := [part.reshape(-1, part.shape[-1]) for part in parts if part.size]:
+        scale.measure(torch.from_numpy(np.concatenate(rows)))

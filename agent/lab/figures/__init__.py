@@ -1,0 +1,1 @@
+"""Intervals and tables for what is measured."""

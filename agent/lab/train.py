@@ -1,0 +1,197 @@
+"""`harken train`: gathers each model's data, hands it to its trainer, and writes the card."""
+
+import json
+import random
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agent.lab.bereavement import training as loss
+from agent.lab.bereavement.evaluation import score_loss
+from agent.lab.causes import focus, gee
+from agent.lab.data.examples import LossExample, held_out, read_listening, read_loss, read_risk
+from agent.lab.data.folder import find_data
+from agent.lab.data.switchboard import read_labelled_turns
+from agent.lab.detector.words import LabelledAnswer
+from agent.lab.endings.evaluation import evaluate_turns, switchboard_pauses
+from agent.lab.endings.pauses import answer_pauses
+from agent.lab.endings.training import train_endings
+from agent.lab.replies import training as speaker
+from agent.lab.risk import training as risk
+from agent.lab.risk.evaluation import score_risk
+from agent.lab.training.loop import Schedule
+from agent.models.loader import Models
+from agent.models.opencv import provide_opencv
+
+LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
+CHECKPOINT_SUFFIXES = (".checkpoint", ".words.checkpoint", ".fusion.checkpoint")
+SPOKEN_NONE_TURNS = 600
+TRAINING_FACES, UNSEEN_FACES = 900, 200
+
+
+def train(
+    models: Models, kind: str, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
+    if kind not in _TRAINERS:
+        raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
+    if start:
+        further, options = {"gee": _train_gee, "speaker": _train_speaker}[kind], f" --start-from {start.name}"
+        return with_card(models, kind, out, epochs, options, lambda: further(models, out, data, epochs, start))
+    return with_card(models, kind, out, epochs, "", lambda: _TRAINERS[kind](models, out, data, epochs))
+
+
+def with_card(
+    models: Models, kind: str, out: Path, epochs: float | None, options: str, run: Callable[[], dict[str, Any]]
+) -> dict[str, Any]:
+    """Run a trainer that writes `out`, and return its card, which is also written beside it."""
+    if out.suffix != ".safetensors":
+        raise ValueError(f"--out {out} must name a .safetensors file")
+    if epochs is not None and not 0 < epochs <= 1000:
+        raise ValueError("--epochs must be above 0 and at most 1000")
+    card_path = out.with_suffix(".card.json")
+    checkpoints = [out.with_suffix(suffix) for suffix in CHECKPOINT_SUFFIXES]
+    if out.exists() and not any(path.exists() for path in checkpoints):
+        raise ValueError(f"{out} already exists; remove it or choose another --out")
+    command = f"harken train {kind} --out {out.name}{options}" + (f" --epochs {epochs:g}" if epochs else "")
+    card = {"format": 1, "model": kind, "command": command, "seed": models.settings.seed}
+    card |= run()
+    card_path.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
+    return card
+
+
+def _schedule(default: Schedule, models: Models, epochs: float | None) -> Schedule:
+    return replace(default, epochs=epochs or default.epochs, seed=models.settings.seed)
+
+
+def _train_gee(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
+    corpus, base = find_data(data, "empatheticdialogues"), models.settings.models.gee
+    schedule = _schedule(gee.SCHEDULE, models, epochs)
+    figures = gee.train_gee(models.store.hub_model(base), corpus, out, schedule, models.device, start)
+    return {
+        "base": base,
+        "data": ["EmpatheticDialogues, train (Rashkin et al. 2019; CC BY-NC 4.0)"],
+        "figures": figures,
+    }
+
+
+def _train_speaker(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
+    base, schedule = models.settings.models.speaker, _schedule(speaker.SCHEDULE, models, epochs)
+    figures = speaker.train_speaker(models.store.hub_model(base), read_listening(), out, schedule, models.device, start)
+    return {"base": base, "data": [LISTENING], "figures": figures}
+
+
+def _train_focus(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.focus, _schedule(focus.SCHEDULE, models, epochs)
+    figures = focus.train_focus(models.store.hub_model(base), read_listening(), out, schedule, models.device)
+    return {"base": base, "data": [LISTENING], "figures": figures}
+
+
+def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule, examples = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs), read_risk()
+    classifier = risk.train_risk(models.store.hub_model(base), examples, read_listening(), out, schedule, models.device)
+    unseen, threshold = [example for example in examples if held_out(example.text)], models.settings.risk.threshold
+    return {
+        "base": base,
+        "data": ["dialogue/data/risk.jsonl (model-written, model-labelled)", LISTENING],
+        "figures": {"threshold": threshold, "held_out_with_rules": score_risk(classifier, unseen, threshold)},
+        "limits": "It has had no clinical review, and has never been measured on real statements of risk.",
+    }
+
+
+def _train_loss(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.loss, _schedule(loss.SCHEDULE, models, epochs)
+    examples, answers = read_loss(), read_listening()
+    classifier = loss.train_loss(models.store.hub_model(base), examples, answers, out, schedule, models.device)
+    sets = {"held_out": examples, "held_out_ordinary": [LossExample(a.text, False) for a in loss.without_loss(answers)]}
+    return {
+        "base": base,
+        "data": ["dialogue/data/loss.jsonl (model-written, model-labelled)", LISTENING],
+        "figures": {
+            name: score_loss(classifier, [item for item in found if held_out(item.text)])
+            for name, found in sets.items()
+        },
+    }
+
+
+def _train_endings(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    if epochs:
+        raise ValueError("the endings model is fitted until it settles; leave out --epochs")
+    rng, answers = (
+        random.Random(models.settings.seed),
+        [item.text for item in read_listening() if not held_out(item.text)],
+    )
+    pauses = switchboard_pauses(data, False, models.settings.seed)
+    seen = train_endings(pauses + [pause for text in answers for pause in answer_pauses(text, rng)], out)
+    return {
+        "base": None,
+        "data": ["Switchboard transcripts (Jurafsky et al. 1997; CC BY-NC-SA 3.0)", LISTENING],
+        "figures": {"train_n": seen, "held_out": evaluate_turns(models.settings, out, data)},
+    }
+
+
+def _train_detector(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    provide_opencv(models.store)
+    from agent.lab.detector import training as detector
+    from agent.lab.detector.acted import cached_bank, face_bank, voice_bank
+    from agent.settings.paths import MFCC_CONFIG
+
+    voices, faces = find_data(data, "ravdess"), find_data(data, "fer2013")
+    seed, base = models.settings.seed, models.settings.models.text_encoder
+    answers = _detector_answers(find_data(data, "switchboard/conversations.zip"), seed)
+
+    def material(unseen: bool) -> detector.Material:
+        origin = zlib.crc32(f"{faces.resolve()} {models.settings.models.face_embedder}".encode())
+        cache = models.settings.cache_folder / "training" / f"{origin:x}" / ("unseen" if unseen else "train")
+        archive, count = ("validation.zip", UNSEEN_FACES) if unseen else ("train.zip", TRAINING_FACES)
+        return detector.Material(
+            [answer for group, answer in answers if held_out(group) == unseen],
+            cached_bank(cache / f"voices-{seed}.npz", lambda: voice_bank(voices, MFCC_CONFIG, unseen, seed)),
+            cached_bank(cache / "faces.npz", lambda: face_bank(faces / archive, models.faces, count)),
+        )
+
+    text_base, epochs = models.store.hub_model(base), epochs or detector.EPOCHS
+    figures = detector.train_default_detector(
+        text_base, base, material(False), material(True), out, epochs, seed, models.device
+    )
+    return {
+        "base": base,
+        "data": [
+            LISTENING,
+            "Switchboard turns (Jurafsky et al. 1997; CC BY-NC-SA 3.0), model-labelled",
+            "RAVDESS speech, actors 1 to 20 (Livingstone and Russo 2018; CC BY-NC-SA 4.0)",
+            "FER2013, train (Goodfellow et al. 2013)",
+        ],
+        "figures": figures,
+        "limits": "Its fusion was trained on artificial pairs of words, acted voices and still faces. "
+        "It has not been measured on real interviews.",
+    }
+
+
+def _detector_answers(switchboard: Path, seed: int) -> list[tuple[str, LabelledAnswer]]:
+    """Each with the key that decides its side of the split: its text, or its phone call."""
+    turns = read_labelled_turns(switchboard)
+    # Nearly all real turns call for no empathy; all of them would teach that disfluent speech never does.
+    plain = random.Random(seed).sample([turn for turn in turns if turn.label == "none"], SPOKEN_NONE_TURNS)
+    spoken = plain + [turn for turn in turns if turn.label != "none"]
+    return [
+        (item.text, LabelledAnswer(item.question, item.text, item.label, item.focus)) for item in read_listening()
+    ] + [(turn.call, LabelledAnswer(None, turn.text, turn.label)) for turn in spoken]
+
+
+_TRAINERS = {
+    "detector": _train_detector,
+    "gee": _train_gee,
+    "speaker": _train_speaker,
+    "focus": _train_focus,
+    "risk": _train_risk,
+    "loss": _train_loss,
+    "endings": _train_endings,
+}

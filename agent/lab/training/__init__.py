@@ -1,0 +1,1 @@
+"""The training loop, and how each kind of model is tuned on it."""

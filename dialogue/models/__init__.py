@@ -1,0 +1,1 @@
+"""What the tuned text models share at run time."""

@@ -1,0 +1,1 @@
+"""Words, word lists and clauses."""
