@@ -1,9 +1,9 @@
-"""A WebSocket's JSON messages, both ways, within stated limits."""
+"""A WebSocket's messages, both ways, within stated limits."""
 
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -14,6 +14,7 @@ from agent.live.workers import cancel
 
 MAX_MESSAGE_BYTES = 64_000
 MESSAGES_PER_S, BURST = 10, 40
+MEDIA_PER_S, MEDIA_BURST = 50, 1000  # A page sends 30 a second, and those of a stall all at once.
 OUTBOX_MESSAGES = 1000
 FIRST_MESSAGE_S = 15.0
 FLUSH_S = 5.0
@@ -29,11 +30,25 @@ class Refusal(Exception):
         self.code = code
 
 
+class _RateLimit:
+    def __init__(self, per_s: int, burst: int) -> None:
+        self._per_s, self._burst = per_s, burst
+        self._allowance, self._last_s = float(burst), asyncio.get_running_loop().time()
+
+    def count(self) -> None:
+        now_s = asyncio.get_running_loop().time()
+        self._allowance = min(self._burst, self._allowance + (now_s - self._last_s) * self._per_s) - 1
+        self._last_s = now_s
+        if self._allowance < 0:
+            raise Refusal("too fast", f"The page sent more than {self._per_s} messages a second.")
+
+
 class Channel(Generic[Message]):
     def __init__(self, socket: ServerConnection, kinds: TypeAdapter[Message]) -> None:
         self._socket, self._kinds = socket, kinds
-        self._outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue(OUTBOX_MESSAGES)
-        self._allowance, self._last_s = float(BURST), asyncio.get_running_loop().time()
+        self._outbox: asyncio.Queue[dict[str, Any] | bytes | None] = asyncio.Queue(OUTBOX_MESSAGES)
+        self._limit, self._media_limit = _RateLimit(MESSAGES_PER_S, BURST), _RateLimit(MEDIA_PER_S, MEDIA_BURST)
+        self._on_bytes: Callable[[bytes], None] | None = None
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -50,7 +65,16 @@ class Channel(Generic[Message]):
             await asyncio.wait([sender], timeout=FLUSH_S)
             await cancel(sender)
 
-    def show(self, message: dict[str, Any] | None) -> None:
+    @contextlib.contextmanager
+    def taking_bytes(self, on_bytes: Callable[[bytes], None]) -> Iterator[None]:
+        """Otherwise a binary message is malformed."""
+        self._on_bytes = on_bytes
+        try:
+            yield
+        finally:
+            self._on_bytes = None
+
+    def show(self, message: dict[str, Any] | bytes | None) -> None:
         """A page that has stopped reading loses its oldest messages."""
         if self._outbox.full():
             self._outbox.get_nowait()
@@ -69,20 +93,14 @@ class Channel(Generic[Message]):
         """Until the socket closes. A malformed message gets an error, and the next is read."""
         with contextlib.suppress(ConnectionClosed):
             async for raw in self._socket:
-                self._count()
+                (self._media_limit if isinstance(raw, bytes) else self._limit).count()
                 try:
-                    yield self._parse(raw)
+                    if isinstance(raw, bytes) and self._on_bytes:
+                        self._on_bytes(raw)
+                    else:
+                        yield self._parse(raw)
                 except Refusal as refusal:
                     self.refuse(refusal)
-
-    async def closed(self) -> None:
-        await self._socket.wait_closed()
-
-    def _count(self) -> None:
-        now_s = asyncio.get_running_loop().time()
-        self._allowance, self._last_s = min(BURST, self._allowance + (now_s - self._last_s) * MESSAGES_PER_S) - 1, now_s
-        if self._allowance < 0:
-            raise Refusal("too fast", f"The page sent more than {MESSAGES_PER_S} messages a second.")
 
     def _parse(self, raw: str | bytes) -> Message:
         try:
@@ -95,4 +113,4 @@ class Channel(Generic[Message]):
     async def _send(self) -> None:
         with contextlib.suppress(ConnectionClosed):
             while (message := await self._outbox.get()) is not None:
-                await self._socket.send(json.dumps(message))
+                await self._socket.send(message if isinstance(message, bytes) else json.dumps(message))

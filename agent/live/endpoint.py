@@ -42,7 +42,8 @@ class Endpoint:
                 "anyone on the network could begin an interview; make one-time links with "
                 f"`harken study create {out} --participants N`"
             )
-        media: str | None = None if address.is_unspecified or (is_remote and address.is_loopback) else str(address)
+        # Even a browser on this machine sends WebRTC from a network address, and may not send it to loopback.
+        media: str | None = None if address.is_unspecified or address.is_loopback else str(address)
         if settings.media_address:
             media = str(_ip_address(settings.media_address, "server.media_address"))
         return cls(str(address), is_remote, public.rstrip("/") + "/" * bool(public), _tls(settings), media)

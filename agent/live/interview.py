@@ -13,7 +13,7 @@ from agent.live.controls import Controls, Pauser
 from agent.live.conversation import Conversation
 from agent.live.floor import Show
 from agent.live.messages import Agreement, AudioProcessing
-from agent.live.peer import Playout
+from agent.live.playout import Playout
 from agent.live.recorder import Recorder
 from agent.live.screen import Screen
 from agent.live.workers import cancel
@@ -73,6 +73,7 @@ class LiveInterview:
         )
         self.listener = self._conversation.listener
         self._how: asyncio.Future[str] = self._loop.create_future()
+        self._typed: set[str] = set()
         self._paused_since_s: dict[Pauser, float] = {}
         self._supervised_s = self._loop.time() if self.controls.supervised else -math.inf
         self._replaced, self.finished = asyncio.Event(), asyncio.Event()
@@ -108,6 +109,12 @@ class LiveInterview:
     def push_picture(self, picture: Callable[[], Pixels]) -> None:
         if self.agreement.camera and not self.controls.pauses and not self.is_ending:
             self.listener.push_picture(picture)
+
+    def type_answer(self, id: str, text: str) -> bool:
+        """True once it is in the journal, now or earlier. False if it is refused for now."""
+        if id not in self._typed and not self.is_ending and self.listener.push_text(text, id):
+            self._typed.add(id)
+        return id in self._typed
 
     def set_pause(self, by: Pauser, paused: bool) -> None:
         """While it is paused nothing is heard, seen or recorded."""

@@ -87,12 +87,12 @@ class Listener:
                 self._failed.discard("audio")
             self._audio.put_nowait(samples)
 
-    def push_text(self, text: str) -> bool:
+    def push_text(self, text: str, id: str | None = None) -> bool:
         """A typed answer. False if too many are waiting."""
         if self.heard.qsize() >= TYPED_BACKLOG:
             return False
         now_s = round(self.machine.now_s, 3)
-        self._log.event("words", start_s=now_s, end_s=now_s, text=text, typed=True)
+        self._log.event("words", start_s=now_s, end_s=now_s, text=text, typed=True, id=id)
         turn = Turn(text, now_s, now_s, typed=True)
         self.heard.put_nowait(Heard(turn, 0))
         self._on_words(turn)

@@ -1,5 +1,6 @@
 """What the participant's page and the console may send."""
 
+import secrets
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
@@ -42,12 +43,20 @@ class AudioProcessing(_Message):
 
 
 class Offer(_Message):
+    """Begins an interview, or comes back to one. With no `sdp`, sound and picture go by the WebSocket."""
+
     type: Literal["offer"]
-    sdp: str
+    sdp: str | None = None
     consent: Agreement | None = None
     link: Secret | None = None
     resume: Secret | None = None
     audio: AudioProcessing | None = None
+
+
+class FallBack(_Message):
+    """The page has given up on the WebRTC that it offered."""
+
+    type: Literal["fall_back"]
 
 
 class Withdrawal(_Message):
@@ -67,7 +76,10 @@ class Button(_Message):
 
 
 class Typed(_Message):
+    """An answer that is sent again under the same `id` is taken once."""
+
     type: Literal["typed"]
+    id: str = Field(default_factory=lambda: secrets.token_hex(16), pattern=r"^[0-9A-Za-z_-]{1,64}$")
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TYPED_CHARACTERS)]
 
 
@@ -100,7 +112,7 @@ class Labelling(_Message):
     text: Phrase | None = None
 
 
-FromPage = Hello | Offer | Withdrawal | Leave | Button | Typed
+FromPage = Hello | Offer | FallBack | Withdrawal | Leave | Button | Typed
 FromConsole = Login | Acknowledgement | Order | Say | Labelling
 PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
 CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import ipaddress
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 
@@ -13,56 +13,24 @@ import numpy as np
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCIceServer, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError
 
+from agent.live.playout import Playout
+from agent.live.transport import MAX_FRAME_PIXELS, Media
 from agent.live.workers import cancel
 from agent.settings.schema import IceServer
-from perception.arrays import Floats, Pixels
 from perception.recordings.media import Downmixer, to_pixels
 
-FRAME_S = 0.02
-PLAYOUT_SLACK_S = 10.0
-MAX_FRAME_PIXELS = 1920 * 1080
 MAX_CANDIDATES = 8
 
 _machine_addresses = aioice.ice.get_host_addresses
 
 
-def offer_only(address: str | None) -> None:
-    """aioice offers every address but loopback, and has no option for it. None leaves it so."""
-    aioice.ice.get_host_addresses = (lambda use_ipv4, use_ipv6: [address]) if address else _machine_addresses
+def offer_only(address: str | None, loopback: bool = False) -> None:
+    """With no address, all of the machine's are offered. aioice has no option for either, and skips loopback."""
 
+    def addresses(use_ipv4: bool, use_ipv6: bool) -> list[str]:
+        return [address] if address else _machine_addresses(use_ipv4, use_ipv6) + ["127.0.0.1"] * loopback
 
-class Playout:
-    """The line being spoken, and how far it has got. It belongs to the interview, and a connection draws on it."""
-
-    def __init__(self, sample_rate: int) -> None:
-        self.sample_rate = sample_rate
-        self._speech = np.zeros(0, np.int16)
-        self._position = 0
-        self._finished = asyncio.Event()
-
-    @property
-    def played_share(self) -> float:
-        return min(1.0, self._position / max(len(self._speech), 1))
-
-    async def play(self, samples: Floats) -> None:
-        self._speech, self._position = (np.clip(samples, -1, 1) * 32767).astype(np.int16), 0
-        self._finished.clear()
-        try:
-            await asyncio.wait_for(self._finished.wait(), len(samples) / self.sample_rate + PLAYOUT_SLACK_S)
-        finally:
-            self._finished.set()
-
-    def next_frame(self) -> av.AudioFrame:
-        pcm = np.zeros(round(FRAME_S * self.sample_rate), np.int16)
-        if not self._finished.is_set():
-            part = self._speech[self._position : self._position + len(pcm)]
-            pcm[: len(part)] = part
-            self._position += len(pcm)
-            if self._position >= len(self._speech):
-                self._finished.set()
-        frame = av.AudioFrame.from_ndarray(pcm[None], "s16", "mono")
-        frame.sample_rate, frame.time_base = self.sample_rate, Fraction(1, self.sample_rate)
-        return frame
+    aioice.ice.get_host_addresses = addresses
 
 
 class SpeechTrack(MediaStreamTrack):
@@ -80,12 +48,18 @@ class SpeechTrack(MediaStreamTrack):
         now = asyncio.get_running_loop().time()
         self._began = self._began or now
         await asyncio.sleep(self._began + self._sent / self.playout.sample_rate - now)
-        frame = self.playout.next_frame()
+        speech, rate = self.playout.next_frame(), self.playout.sample_rate
+        frame = av.AudioFrame.from_ndarray(
+            np.pad(speech, (0, self.playout.frame_samples - len(speech)))[None], "s16", "mono"
+        )
+        frame.sample_rate, frame.time_base = rate, Fraction(1, rate)
         frame.pts, self._sent = self._sent, self._sent + frame.samples
         return frame
 
 
 class Peer:
+    name = "webrtc"
+
     def __init__(self, sample_rate: int, ice_servers: Sequence[IceServer] = ()) -> None:
         # Always a list: given none, aiortc would ask a third party's STUN server.
         servers = [RTCIceServer(server.url, server.username, server.credential) for server in ice_servers]
@@ -93,26 +67,31 @@ class Peer:
         self._crosses_nat = bool(servers)
         self._readers: list[asyncio.Task[None]] = []
         self._speech = SpeechTrack(sample_rate)
-        self.connected = asyncio.Event()
-        self.lost = asyncio.Event()
-        self.unplug()
+        self._media: Media | None = None
+        self._answering: asyncio.Task[str] | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._lost, self.connected = asyncio.Event(), asyncio.Event()
         self._connection.on("track", self._on_track)
         self._connection.on("connectionstatechange", self._on_state)
 
-    def plug_into(
-        self,
-        playout: Playout,
-        on_audio: Callable[[Floats], None],
-        on_picture: Callable[[Callable[[], Pixels]], None],
-        on_too_large: Callable[[], None],
-    ) -> None:
-        self._speech.playout, self._on_audio, self._on_picture = playout, on_audio, on_picture
-        self._on_too_large: Callable[[], None] | None = on_too_large
-
-    def unplug(self) -> None:
-        self.plug_into(Playout(self._speech.playout.sample_rate), lambda _: None, lambda _: None, lambda: None)
-
     async def answer(self, offer: str) -> str:
+        """Shielded, as aioice would leave its questions to a STUN or TURN server running."""
+        self._answering = asyncio.create_task(self._answer(offer))
+        return await asyncio.shield(self._answering)
+
+    async def carry(self, media: Media) -> None:
+        silence, self._speech.playout, self._media = self._speech.playout, media.playout, media
+        try:
+            await self._lost.wait()
+        finally:
+            self._speech.playout, self._media = silence, None
+
+    def close(self) -> asyncio.Task[None]:
+        """It may be called again, to wait for the end."""
+        self._closing = self._closing or asyncio.create_task(self._close())
+        return self._closing
+
+    async def _answer(self, offer: str) -> str:
         await self._connection.setRemoteDescription(RTCSessionDescription(vetted(offer, self._crosses_nat), "offer"))
         if sorted(part.kind for part in self._connection.getTransceivers()) not in (["audio"], ["audio", "video"]):
             raise ValueError("an offer must have one audio track and at most one video track")
@@ -120,7 +99,9 @@ class Peer:
         await self._connection.setLocalDescription(await self._connection.createAnswer())
         return self._connection.localDescription.sdp
 
-    async def close(self) -> None:
+    async def _close(self) -> None:
+        if self._answering:
+            await asyncio.gather(self._answering, return_exceptions=True)
         await cancel(*self._readers)
         await self._connection.close()
 
@@ -128,7 +109,7 @@ class Peer:
         if self._connection.connectionState == "connected":
             self.connected.set()
         elif self._connection.connectionState in ("failed", "closed"):
-            self.lost.set()
+            self._lost.set()
 
     def _on_track(self, track: MediaStreamTrack) -> None:
         self._readers.append(asyncio.create_task(self._drain(track)))
@@ -139,13 +120,14 @@ class Peer:
         with contextlib.suppress(MediaStreamError):
             while True:
                 frame = await track.recv()
+                if not (media := self._media):
+                    continue
                 if isinstance(frame, av.AudioFrame):
-                    self._on_audio(downmixer.convert(frame))
+                    media.on_audio(downmixer.convert(frame))
                 elif isinstance(frame, av.VideoFrame) and frame.width * frame.height <= MAX_FRAME_PIXELS:
-                    self._on_picture(partial(to_pixels, frame))
-                elif report := self._on_too_large:
-                    self._on_too_large = None
-                    report()
+                    media.on_picture(partial(to_pixels, frame))
+                else:
+                    media.on_too_large()
 
 
 def vetted(offer: str, crosses_nat: bool) -> str:

@@ -78,12 +78,13 @@ async def serving(service: Service, endpoint: Endpoint, listening: socket.socket
         except Exception as error:  # Only its kind is logged, as its text could quote a participant.
             service.dashboard.alert("fault", f"A connection was closed on a fault ({type(error).__name__}).")
 
-    offer_only(endpoint.media_address)
+    offer_only(endpoint.media_address, loopback=not endpoint.is_remote)
     async with serve(
         welcome,
         sock=listening,
         ssl=endpoint.tls,
         process_request=Pages(endpoint, service).respond,
+        compression=None,  # Sound and pictures would cost the event loop time, and shrink little.
         max_size=MAX_MESSAGE_BYTES,
         ping_interval=PING_S,
         ping_timeout=PING_TIMEOUT_S,

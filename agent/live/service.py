@@ -4,8 +4,6 @@ import asyncio
 import logging
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +48,6 @@ class Service:
             settings.server.max_interviews, lambda: self._seats, lambda: len(self.dashboard.watchers)
         )
         self.stopping = asyncio.Event()
-        self._connecting = 0
         self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
         self._running: set[asyncio.Task[None]] = set()
 
@@ -92,19 +89,14 @@ class Service:
         offered = {"camera": bool(asked.camera), "recording": bool(asked.recording)}
         return agreement.model_copy(update={key: getattr(agreement, key) and offered[key] for key in offered})
 
-    @contextmanager
-    def holding_a_seat(self) -> Iterator[None]:
+    def check_seat(self) -> None:
         if obstacle := self.obstacle:
             self.metrics.refusals.labels(obstacle).inc()
             raise Refusal("later", OBSTACLES[obstacle])
-        self._connecting += 1
-        try:
-            yield
-        finally:
-            self._connecting -= 1
 
     def begin(self, offer: Offer, agreement: Agreement, link: Link | None) -> LiveInterview:
-        """The link is spent only now, so that a connection that failed does not cost it."""
+        """The seat is taken and the link spent only now, so that a connection that failed costs neither."""
+        self.check_seat()
         try:
             if self.study and link and not self.study.claim(link.participant):
                 raise Refusal("link", SPENT)
@@ -182,7 +174,7 @@ class Service:
 
     @property
     def _seats(self) -> int:
-        return self._connecting + sum(not interview.finished.is_set() for interview in self.interviews.values())
+        return sum(not interview.finished.is_set() for interview in self.interviews.values())
 
     @property
     def _free_bytes(self) -> int:

@@ -1,26 +1,36 @@
-"""One WebSocket of a participant's page, and its WebRTC connection."""
+"""One WebSocket of a participant's page, from its first message to the interview that it joins."""
 
 import asyncio
 import gc
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from functools import cache, partial
 from typing import Any
 
 from websockets.asyncio.server import ServerConnection
 
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
-from agent.live.messages import MAX_TYPED_CHARACTERS, PAGE_MESSAGES, Button, Hello, Leave, Offer, Typed, Withdrawal
+from agent.live.messages import (
+    MAX_TYPED_CHARACTERS,
+    PAGE_MESSAGES,
+    Button,
+    FallBack,
+    Hello,
+    Leave,
+    Offer,
+    Typed,
+    Withdrawal,
+)
 from agent.live.peer import Peer
 from agent.live.service import OBSTACLES, Service
+from agent.live.socket_transport import SocketTransport
+from agent.live.transport import Media, Transport
 from agent.live.workers import cancel
 
 CONNECT_DEADLINE_S = 20.0
+HEARTBEAT_S = 1.0  # The page takes a few seconds without one for a dead connection.
 COLLECT_AFTER_S = 0.3
 PRESSED_END = "the participant pressed End"
-NO_SOUND = (
-    "Sound could not be connected. Please use Chrome or Edge. If you already are, a firewall is in the way: "
-    "tell the researcher, who may need to set server.ice_servers."
-)
 
 
 class Session:
@@ -39,13 +49,7 @@ class Session:
             elif isinstance(message, Leave) and (interview := self._service.resumable(message.resume)):
                 interview.end(PRESSED_END)
             elif isinstance(message, Offer):
-                peer = Peer(self._service.models.voice.sample_rate, self._service.settings.server.ice_servers)
-                try:
-                    await self._attend(await self._admit(message, peer), peer)
-                finally:
-                    await peer.close()
-                    # PyAV's resamplers, each with threads of its own, are freed only by a full collection.
-                    asyncio.get_running_loop().call_later(COLLECT_AFTER_S, gc.collect)
+                await _first_of(self._join(message), self._send_heartbeats())
             else:
                 raise Refusal("malformed", "No interview is under way on this connection.")
 
@@ -56,7 +60,7 @@ class Session:
         self._channel.show(
             {"type": "help", "resources": resources, "debrief": protocol.debrief and protocol.debrief.text}
         )
-        interview = service.resumable(hello.resume)
+        interview = self._resumable(hello.resume)
         if not interview:
             await service.check_link(hello.link)
         self._channel.show(
@@ -65,51 +69,91 @@ class Session:
                 "consent": protocol.consent and protocol.consent.model_dump(),
                 "retention_days": settings.study.retention_days,
                 "resumable": interview and interview.agreement.model_dump(),
-                "resume_s": settings.server.resume_s,
                 "obstacle": None if interview else OBSTACLES.get(service.obstacle or ""),
                 "max_typed": MAX_TYPED_CHARACTERS,
                 "ice_servers": [server.model_dump(exclude_none=True) for server in settings.server.ice_servers],
             }
         )
 
-    async def _admit(self, offer: Offer, peer: Peer) -> LiveInterview:
-        service = self._service
-        if offer.resume:
-            if interview := service.resumable(offer.resume):
-                await self._connect(offer, peer)
-            if not interview or interview.is_ending:
-                raise Refusal("over", "That interview has ended.")
-            interview.log.event("reconnected", audio_processing=offer.audio and offer.audio.model_dump())
-            return interview
-        link, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
-        with service.holding_a_seat():
-            await self._connect(offer, peer)
-        return service.begin(offer, agreement, link)
+    def _resumable(self, key: str | None) -> LiveInterview | None:
+        """A server that is stopping does not call an interview over, as the page would forget its way back."""
+        if key and self._service.stopping.is_set():
+            raise Refusal("later", OBSTACLES["stopping"])
+        return self._service.resumable(key)
 
-    async def _connect(self, offer: Offer, peer: Peer) -> None:
+    async def _join(self, offer: Offer) -> None:
+        """The interview is entered only once there is a transport, so that no word of it is lost."""
+        enter = await self._admit(offer)
+        if offer.sdp is None:
+            return await self._attend(enter(), SocketTransport(self._channel), offer)
+        peer = Peer(self._service.models.voice.sample_rate, self._service.settings.server.ice_servers)
         try:
-            answer = await asyncio.wait_for(peer.answer(offer.sdp), CONNECT_DEADLINE_S)
-        except Exception as error:  # aiortc's parser meets a bad offer with errors of every kind.
-            raise Refusal("malformed", "The browser's request was not understood. Please reload.") from error
-        self._channel.show({"type": "answer", "sdp": answer})
-        waits = (peer.connected.wait(), self._channel.closed(), self._service.stopping.wait())
-        await _first_of(*waits, asyncio.sleep(CONNECT_DEADLINE_S))
-        if self._service.stopping.is_set():
+            transport = await self._choose(peer, offer.sdp)
+            if transport is not peer:
+                peer.close()
+            await self._attend(enter(), transport, offer)
+        finally:
+            await peer.close()
+            # PyAV's resamplers, each with threads of its own, are freed only by a full collection.
+            asyncio.get_running_loop().call_later(COLLECT_AFTER_S, gc.collect)
+
+    async def _admit(self, offer: Offer) -> Callable[[], LiveInterview]:
+        """Refuses at once whoever cannot come in. No seat is taken and no link spent until the result is called."""
+        service = self._service
+
+        def come_back() -> LiveInterview:
+            if interview := self._resumable(offer.resume):
+                return interview
+            raise Refusal("over", "That interview has ended.")
+
+        if offer.resume:
+            come_back()
+            return come_back
+        link, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
+        service.check_seat()
+        return partial(service.begin, offer, agreement, link)
+
+    async def _choose(self, peer: Peer, sdp: str) -> Transport:
+        """It is the page that gives up on WebRTC, which shows that it is still there."""
+
+        async def connect() -> None:
+            try:
+                self._channel.show({"type": "answer", "sdp": await peer.answer(sdp)})
+            except Exception as error:  # aiortc's parser meets a bad offer with errors of every kind.
+                raise Refusal("malformed", "The browser's request was not understood. Please reload.") from error
+            await peer.connected.wait()
+
+        async def hear_it_give_up() -> None:
+            async for message in self._channel.rest():
+                if isinstance(message, FallBack):
+                    return fell_back.set()
+                self._channel.refuse(Refusal("malformed", "No interview is under way on this connection yet."))
+
+        fell_back, stopping = asyncio.Event(), self._service.stopping
+        await _first_of(connect(), hear_it_give_up(), stopping.wait(), asyncio.sleep(CONNECT_DEADLINE_S))
+        if fell_back.is_set():
+            return SocketTransport(self._channel)
+        if stopping.is_set():
             raise Refusal("later", OBSTACLES["stopping"])
         if not peer.connected.is_set():
-            raise Refusal("media", NO_SOUND)
+            raise Refusal("later", "The connection was not completed. Please try again.")
+        return peer
 
-    async def _attend(self, interview: LiveInterview, peer: Peer) -> None:
+    async def _attend(self, interview: LiveInterview, transport: Transport, offer: Offer) -> None:
+        @cache  # Once is enough.
         def too_large() -> None:
             interview.log.event("fault", stage="face", error="the picture is larger than the limit")
             self._channel.refuse(Refusal("picture", "The camera's picture is too large, so it is not being used."))
 
+        if offer.resume:
+            interview.log.event("reconnected", audio_processing=offer.audio and offer.audio.model_dump())
+        interview.log.event("transport", name=transport.name)
+        self._channel.show({"type": "transport", "name": transport.name, "voice_rate": interview.playout.sample_rate})
+        media = Media(interview.playout, interview.push_audio, interview.push_picture, too_large)
         replaced = interview.attach(self._channel.show)
-        peer.plug_into(interview.playout, interview.push_audio, interview.push_picture, too_large)
         try:
-            await _first_of(self._obey(interview), peer.lost.wait(), replaced.wait(), interview.finished.wait())
+            await _first_of(transport.carry(media), self._obey(interview), replaced.wait(), interview.finished.wait())
         finally:
-            peer.unplug()
             interview.detach(self._channel.show)
         if replaced.is_set():
             raise Refusal("replaced", "The interview has moved to another window.")
@@ -117,12 +161,19 @@ class Session:
     async def _obey(self, interview: LiveInterview) -> None:
         async for message in self._channel.rest():
             if isinstance(message, Typed):
-                if interview.is_ending or not interview.listener.push_text(message.text):
+                if interview.type_answer(message.id, message.text):
+                    self._channel.show({"type": "received", "id": message.id})
+                else:
                     self._channel.refuse(Refusal("typed", "That could not be taken just now. Please send it again."))
             elif isinstance(message, Button):
                 _press(interview, message)
-            else:
+            elif not isinstance(message, FallBack):  # That one crossed with WebRTC's connecting.
                 self._channel.refuse(Refusal("malformed", "An interview is already under way on this connection."))
+
+    async def _send_heartbeats(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            self._channel.show({"type": "alive"})
 
 
 def _press(interview: LiveInterview, button: Button) -> None:

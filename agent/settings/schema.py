@@ -129,6 +129,12 @@ class IceServer(_Section):
     username: str | None = None
     credential: str | None = None
 
+    @model_validator(mode="after")
+    def _can_log_in(self) -> "IceServer":
+        if self.url.startswith("turn") and not (self.username and self.credential):
+            raise ValueError(f"{self.url} needs a username and a credential, as browsers refuse a relay without them")
+        return self
+
 
 class ServerSettings(_Section):
     max_interviews: Annotated[int, Field(ge=1)]

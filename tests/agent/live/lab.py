@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import ssl
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -56,7 +57,7 @@ class Visitor:
 
     def __init__(self, address, path="ws", tls=None):
         self._address, self._tls = address.replace("http", "ws", 1) + path, tls
-        self.messages, self._read, self._peer = [], 0, None
+        self.messages, self.voice, self._read, self._peer = [], b"", 0, None
 
     async def open(self, **first):
         self.socket = await connect(self._address, proxy=None, ssl=self._tls)
@@ -72,6 +73,10 @@ class Visitor:
             self._peer.addTransceiver(Camera(pixels), "sendonly")
         await self._peer.setLocalDescription()
         return await self.open(**{"type": "offer", "sdp": self._peer.localDescription.sdp, "consent": CONSENT} | fields)
+
+    async def join(self, **fields):
+        """With no WebRTC."""
+        return await self.open(**{"type": "offer", "consent": CONSENT} | fields)
 
     async def send(self, type, **fields):
         await self.socket.send(json.dumps({"type": type, **fields}))
@@ -118,9 +123,12 @@ class Visitor:
     async def _listen(self):
         with contextlib.suppress(ConnectionClosed):
             async for raw in self.socket:
-                self.messages.append(json.loads(raw))
-                if self.messages[-1]["type"] == "answer":
-                    await self._peer.setRemoteDescription(RTCSessionDescription(self.messages[-1]["sdp"], "answer"))
+                if isinstance(raw, bytes):
+                    self.voice += raw
+                elif (message := json.loads(raw))["type"] != "alive":
+                    self.messages.append(message)
+                    if message["type"] == "answer" and self._peer:
+                        await self._peer.setRemoteDescription(RTCSessionDescription(message["sdp"], "answer"))
 
 
 class Lab:
@@ -174,7 +182,7 @@ async def open_lab(out, overrides=None, models=None):
     models = models or quick_models(overrides)
     out.mkdir(mode=0o700, exist_ok=True)
     server = models.settings.server
-    endpoint = Endpoint.check("127.0.0.1", server, out)
+    endpoint = replace(Endpoint.check("127.0.0.1", server, out), media_address="127.0.0.1")
     tls = ssl.create_default_context(cafile=server.certificate) if server.certificate else None
     service = Service(models, models.settings.load_protocol(), out, Study(out) if Study.exists(out) else None)
     with endpoint.listen(0) as listening:
