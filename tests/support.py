@@ -101,5 +101,6 @@ def stand_in_models(overrides=None, face_kind=FACE_KIND):
         composer=EchoComposer(),
         threshold=0.5,
         provenance={"weights_sha256": {}},
+        whisper_device="cpu",
         threads=1,
     )

@@ -74,12 +74,27 @@ class Doctor:
         if memory < NEEDED_MEMORY_BYTES:
             raise Caution(f"{found}; Harken needs {NEEDED_MEMORY_BYTES / 1e9:.0f} GB, so close other programs")
         if models.device == "cpu" and self._settings.device == "auto" and shutil.which("nvidia-smi"):
-            raise Caution(f"{found}; the GPU is unused, so install a CUDA build of PyTorch, or free the GPU's memory")
+            raise Caution(f"{found}; the GPU is unused, so install for it (docs/install.md), or free its memory")
         return found
 
     def _stored_models(self) -> str:
-        self._models().fetch()
-        return "all are here, and match their hashes"
+        models = self._models()
+        models.fetch()
+        places = {
+            "text encoders, GEE and speaker": models.device,
+            f"Whisper ({models.settings.models.whisper})": models.whisper_device,
+            "voice": models.voice.device,
+        }
+        if models.settings.face.enabled and not models.face_obstacle:
+            places |= {"face finder": "cpu", "face embedder": models.device}
+        found = "; ".join(f"{name} on {device}" for name, device in places.items())
+        if models.whisper_obstacle:
+            found += f". Whisper is not on the GPU, as {models.whisper_obstacle}"
+        if masked := models.settings.face.enabled and models.face_obstacle:
+            found += f". The face is masked: {masked}"
+        if models.whisper_obstacle or masked:
+            raise Caution(found)
+        return found
 
     def _ports(self) -> str:
         from agent.live.endpoint import Endpoint

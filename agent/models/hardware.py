@@ -54,7 +54,9 @@ def choose_device(wanted: str) -> str:
 
 def _gpu_obstacle(needed_bytes: float) -> str | None:
     if not torch.cuda.is_available():
-        return "PyTorch finds no GPU; install a CUDA build"
+        if torch.version.cuda:
+            return f"PyTorch finds no GPU; install an NVIDIA driver for CUDA {torch.version.cuda}"
+        return "PyTorch finds no GPU; install a CUDA build (docs/install.md)"
     try:
         free, _ = torch.cuda.mem_get_info()
         if free < needed_bytes:

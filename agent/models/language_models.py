@@ -6,8 +6,7 @@ from pathlib import Path
 
 from agent.models.cpu_kernels import release_memory
 from agent.models.hardware import Hardware
-from agent.models.seals import sha256
-from agent.models.store import ModelStore
+from agent.models.store import ModelStore, sha256
 from agent.models.weights import Pairing, read_config
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model
@@ -29,7 +28,8 @@ def load_speaker(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Spe
 
 def load_language_model(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Scorer:
     if exported := prepare_int8(pairing, store, hardware):
-        return Int8Model(pairing.base, exported, hardware.threads)
+        with store.loading(exported):
+            return Int8Model(pairing.base, exported, hardware.threads)
     if hardware.device != "cpu":
         return CausalModel(*pairing, hardware.device, hardware.dtype)
     model = CausalModel(*pairing, "cpu")

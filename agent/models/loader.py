@@ -1,17 +1,20 @@
 """Loads each model once, when it is first needed, for all interviews to share."""
 
+import importlib
 import sys
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
+from huggingface_hub import logging as hub_logging
 from transformers.utils import logging as transformers_logging
 
+from agent.models.gpu_whisper import gpu_whisper_obstacle
 from agent.models.hardware import Hardware
 from agent.models.language_models import load_language_model, load_speaker, prepare_int8
 from agent.models.opencv import provide_opencv
-from agent.models.seals import sha256
-from agent.models.store import ModelStore
+from agent.models.store import ModelStore, sha256
 from agent.models.weights import Pairing, base_name, pair
 from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.causes.focus import FocusFinder
@@ -19,6 +22,7 @@ from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
 from dialogue.models.spotter import Spotter
 from dialogue.replies.composer import Composer
+from perception.face.embedding import FACE_KIND
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
 
@@ -36,14 +40,21 @@ class Models:
         self.device, self.threads = self.hardware.device, self.hardware.threads
         self.settings = settings.with_profile("gpu") if self.device == "cuda" else settings
         self.store = ModelStore(settings.cache_folder)
-        self._cpu_whisper = settings.models.whisper
+        # Settled here, as records, locks and cache keys all take Whisper's name from the settings.
+        self.whisper_obstacle = gpu_whisper_obstacle() if self.device == "cuda" else None
+        if self.whisper_obstacle:
+            names = self.settings.models.model_copy(update={"whisper": settings.models.whisper})
+            self.settings = self.settings.model_copy(update={"models": names})
+            print(f"Whisper runs on the CPU, as {self.whisper_obstacle}", file=sys.stderr)
+        self.face_obstacle: str | None = None
         torch.set_num_threads(self.threads)
+        hub_logging.set_verbosity_error()
         transformers_logging.set_verbosity_error()
-        transformers_logging.disable_progress_bar()
+        # Its `disable_progress_bar` would hide the downloads' progress too.
+        transformers_logging.set_tqdm_hook(lambda bar, items, options: bar(*items, **options | {"disable": True}))
 
     def fetch(self) -> None:
-        """Put on disk everything that the settings name, and mend what is damaged."""
-        self.store.read_everything_once()
+        """Put on disk everything that the settings name."""
         names = self.settings.models
         text_model = read_declaration(self.settings.weights_file("detector")).text_model
         for name in (names.face_embedder, text_model):
@@ -51,12 +62,9 @@ class Models:
         pairings = {name: self.pairing(name) for name in ADAPTED}
         for name in ("speaker", "gee"):
             prepare_int8(pairings[name], self.store, self.hardware)
-        for whisper in {names.whisper, self._cpu_whisper}:
-            self.store.whisper(whisper)
+        self.store.whisper(names.whisper)
         self.store.voice(names.voice)
-        self.store.face_finder(names.face_finder)
-        if self.settings.face.enabled:
-            provide_opencv(self.store)
+        _ = self._face_finder
 
     def digests(self) -> dict[str, str]:
         """A hash of the contents of each model that a live interview uses."""
@@ -68,8 +76,9 @@ class Models:
             name: sorted(file for file in folder.iterdir() if file.suffix in (".safetensors", ".bin"))
             for name, folder in bases.items()
         }
-        files |= {"voice": [store.voice(names.voice)], "face_finder": [store.face_finder(names.face_finder)]}
+        files["voice"] = [store.voice(names.voice)]
         digests = {name: " ".join(map(sha256, found)) for name, found in files.items()}
+        digests["face_finder"] = sha256(self._face_finder) if self._face_finder else NO_WEIGHTS
         weights = dict.fromkeys(ADAPTED, NO_WEIGHTS) | self._weights_sha256()
         return digests | {f"{name}_weights": digest for name, digest in weights.items()}
 
@@ -89,7 +98,15 @@ class Models:
             "weights_sha256": self._weights_sha256(),
             "speaker": base_name(self.settings, "speaker"),
             "text_model": self.detector.declaration.text_model,
+            "whisper": self.settings.models.whisper,
+            "whisper_device": self.whisper_device,
+            "face": self.face_kind,
         }
+
+    @property
+    def whisper_device(self) -> str:
+        """On a GPU this loads Whisper, as only then is it certain."""
+        return self.transcriber.device if self.device == "cuda" and not self.whisper_obstacle else "cpu"
 
     @cached_property
     def detector(self) -> Detector:
@@ -113,7 +130,26 @@ class Models:
     @property
     def face_kind(self) -> str | None:
         """The only kind of face features that may be fed to the detector."""
-        return self.detector.declaration.face_kind if self.settings.face.enabled else None
+        kind = self.detector.declaration.face_kind if self.settings.face.enabled else None
+        return None if kind == FACE_KIND and not self._face_finder else kind
+
+    @cached_property
+    def _face_finder(self) -> Path | None:
+        """None, with `face_obstacle` set, where it cannot be had."""
+        wanted, own_copy = self.settings.face.enabled, self.settings.models.face_finder
+        finder = self.store.face_finder(own_copy) if own_copy else None  # A wrong path is the user's to mend.
+        try:
+            if wanted:
+                provide_opencv(self.store)
+                importlib.import_module("perception.face.alignment")
+            return finder or self.store.face_finder("")
+        except ImportError as error:
+            self.face_obstacle = f"MediaPipe does not load here ({error})"
+        except ValueError as error:
+            self.face_obstacle = str(error)
+        if wanted:
+            print(f"The face is masked, and only words and voice are used: {self.face_obstacle}", file=sys.stderr)
+        return None
 
     @cached_property
     def risk(self) -> Spotter:
@@ -150,25 +186,24 @@ class Models:
     def transcriber(self) -> "Transcriber":
         from perception.speech.transcription import Transcriber
 
-        if self.device == "cuda":
-            model = self.store.whisper(self.settings.models.whisper)
+        model = self.store.whisper(self.settings.models.whisper)
+        if self.device == "cuda" and not self.whisper_obstacle:
             try:
                 return Transcriber(model, "cuda", self.threads)
-            except (RuntimeError, ValueError) as error:
-                print(f"Whisper runs on the CPU, as CTranslate2 cannot use the GPU: {error}", file=sys.stderr)
-        return Transcriber(self.store.whisper(self._cpu_whisper), "cpu", self.threads)
+            except (RuntimeError, ValueError) as error:  # As when it is full. The model stays the one that is named.
+                self.whisper_obstacle = f"CTranslate2 cannot use the GPU ({error})"
+                print(f"Whisper runs on the CPU, as {self.whisper_obstacle}", file=sys.stderr)
+        with self.store.loading(model):
+            return Transcriber(model, "cpu", self.threads)
 
     @cached_property
     def faces(self) -> "FaceReader":
+        if not (finder := self._face_finder):
+            raise ValueError(f"faces cannot be read: {self.face_obstacle}")
         provide_opencv(self.store)
-        try:
-            from perception.face.reader import FaceReader
-        except ImportError as error:
-            raise ValueError(
-                f"faces cannot be read ({error}); run `harken doctor`, or set face.enabled=false"
-            ) from error
-        names = self.settings.models
-        finder, embedder = self.store.face_finder(names.face_finder), self.store.hub_model(names.face_embedder)
+        from perception.face.reader import FaceReader
+
+        embedder = self.store.hub_model(self.settings.models.face_embedder)
         return FaceReader(
             finder, embedder, self.device, self.hardware.dtype if self.device == "cuda" else torch.float32
         )

@@ -17,7 +17,7 @@ def provide_opencv(store: ModelStore) -> None:
         try:
             folder = str(store.headless_opencv(version("opencv-contrib-python")))
         except PackageNotFoundError:
-            raise ValueError("OpenCV is missing; run pip install opencv-contrib-python-headless") from None
+            return  # It comes with MediaPipe, which has no build for some machines.
         if folder not in sys.path:
             sys.path.insert(0, folder)
 

@@ -1,25 +1,22 @@
-"""Finds base models on disk, and downloads only those that are missing or damaged."""
+"""Finds each model on disk, and downloads or converts only those that are missing."""
 
 import hashlib
-import json
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
-from agent.models.seals import Seal, belies_its_name, sha256
+from agent.models import hub
 from agent.records.log import replace_whole
 
-MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
 VOICES = "rhasspy/piper-voices"
-DOWNLOAD_TRIES = 2
 HEADLESS_OPENCV = "opencv-contrib-python-headless"
 FACE_WHEEL = "mediapipe==0.10.21"  # Later wheels hold no models.
 FACE_MEMBER = "mediapipe/modules/face_detection/face_detection_short_range.tflite"
@@ -29,28 +26,17 @@ FACE_SHA256 = "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8"
 class ModelStore:
     def __init__(self, cache: Path) -> None:
         self._folder = cache / "models"
-        self._verified: set[str] | None = None
-
-    def read_everything_once(self) -> None:
-        """From now on a model's first use reads its files whole, and so finds damage that left their dates alone."""
-        if self._verified is None:
-            self._verified = set()
+        self._snapshots: dict[str, Path] = {}
 
     def hub_model(self, name: str) -> Path:
-        if Path(name).expanduser().is_dir():
-            return Path(name).expanduser()
-        repository, _, revision = name.partition("@")
-
-        def download() -> list[Path]:
-            options = {"revision": revision or None, "allow_patterns": MODEL_FILES, "ignore_patterns": ["*/*"]}
-            folder = Path(snapshot_download(repository, **options))
-            return [file for file in folder.iterdir() if file.is_file()]
-
-        folder = self._downloaded(name, repository, lambda: self._unsealed_files(name), download)
-        if lacking := _lacking(folder):  # As when a download that was cut short is taken up offline.
-            self._seal(name).remove()
-            raise ValueError(f"{repository} has no {lacking} here; run `harken fetch` online, or name another")
-        return folder
+        if (folder := Path(name).expanduser()).is_dir():
+            if damaged := next((file for file in folder.glob("model*.safetensors") if not hub.opens(file)), None):
+                raise ValueError(f"{damaged} is damaged; copy it there again")
+            return folder
+        if name not in self._snapshots:
+            repository, _, revision = name.partition("@")
+            self._snapshots[name] = hub.snapshot(repository, revision or None)
+        return self._snapshots[name]
 
     def whisper(self, name: str) -> Path:
         """Whisper as CTranslate2 int8, converted on first use."""
@@ -62,27 +48,34 @@ class ModelStore:
 
             files = ["tokenizer.json", "preprocessor_config.json"]
             converter = TransformersConverter(str(self.hub_model(name)), copy_files=files)
+            print(f"Converting {name} to int8", file=sys.stderr)
             converter.convert(str(folder), quantization="int8", force=True)
 
         return self.converted(f"{name}-int8", convert)
 
     def converted(self, name: str, write: Callable[[Path], None]) -> Path:
-        """The folder that `write` fills on first use, and again if it is damaged."""
-        target, seal = self._folder / _slug(name), self._seal(name)
-        if self._is_whole(name, target):
+        """The folder that `write` fills on first use. It gets its name last, so one that exists is whole."""
+        target = self._folder / _slug(name)
+        if target.is_dir():
             return target
         self._folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._folder / f"{_slug(name)}.lock"):
-            if not self._is_whole(name, target):  # Another process may have been quicker.
-                with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-                    folder = Path(scratch, "model")
-                    folder.mkdir()
-                    write(folder)
-                    seal.remove()
-                    shutil.rmtree(target, ignore_errors=True)
-                    folder.rename(target)
-                seal.write(target, [file for file in target.rglob("*") if file.is_file()])
+        with FileLock(f"{target}.lock"):
+            if not target.is_dir():  # Another process may have been quicker.
+                partial = Path(f"{target}.partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                write(partial)
+                partial.rename(target)
         return target
+
+    @contextmanager
+    def loading(self, folder: Path) -> Iterator[None]:
+        """Around the loading of a converted model, to say how to mend one that was damaged since."""
+        try:
+            yield
+        except Exception as error:  # Each runtime has errors of its own.
+            remedy = "delete that folder and run `harken fetch`" if folder.parent == self._folder else "check its files"
+            raise ValueError(f"the model in {folder} does not load ({error}); {remedy}") from error
 
     def voice(self, name: str) -> Path:
         if name.endswith(".onnx") and Path(name).exists():
@@ -91,16 +84,7 @@ class ModelStore:
         if not match:
             raise ValueError(f"models.voice: {name} is neither a file nor a Piper voice like en_US-ljspeech-medium")
         model = f"{match[2]}/{match[1]}/{match[3]}/{match[4]}/{name}.onnx"
-        wanted = (model, f"{model}.json")
-
-        def cached() -> list[Path]:
-            files = [try_to_load_from_cache(VOICES, file) for file in wanted]
-            return [Path(str(file)) for file in files] if all(isinstance(file, str) for file in files) else []
-
-        def download() -> list[Path]:
-            return [Path(hf_hub_download(VOICES, file)) for file in wanted]
-
-        return self._downloaded(f"voice-{name}", f"the voice {name}", cached, download) / f"{name}.onnx"
+        return hub.files(VOICES, [model, f"{model}.json"], f"the voice {name}") / model
 
     def headless_opencv(self, version: str) -> Path:
         """A folder to import `cv2` from, where the installed build lacks the desktop's libraries."""
@@ -123,71 +107,10 @@ class ModelStore:
             replace_whole(target, _face_model_from_wheel())
         return target
 
-    def _downloaded(
-        self, name: str, what: str, present: Callable[[], list[Path]], download: Callable[[], list[Path]]
-    ) -> Path:
-        """The folder of its files. `present` gives those that are here already, though not sealed."""
-        seal = self._seal(name)
-        if (folder := seal.folder) and self._is_whole(name, folder):
-            return folder
-        files = [] if folder else present()
-        damaged = seal.broken(folder, True) if folder else [file for file in files if belies_its_name(file)]
-        for _ in range(DOWNLOAD_TRIES):
-            if files and not damaged:
-                break
-            _announce(f"{what} again, as its files are damaged" if damaged else what)
-            _discard(damaged)
-            try:
-                files = download()
-            except Exception as error:  # The hub's client has no common base for its failures.
-                raise _unavailable(what, error) from error
-            damaged = [file for file in files if belies_its_name(file)]
-            # Offline, the hub's client answers with whatever is left in its cache.
-            if folder and files and files[0].parent == folder:
-                damaged += seal.broken(folder, False)
-        if damaged or not files:
-            raise ValueError(f"{what} is damaged and could not be fetched whole; run `harken fetch` when online")
-        seal.write(files[0].parent, files)
-        return files[0].parent
 
-    def _is_whole(self, name: str, folder: Path) -> bool:
-        seal, thorough = self._seal(name), self._verified is not None and name not in self._verified
-        if not seal.folder or seal.broken(folder, thorough):
-            return False
-        if self._verified is not None:
-            self._verified.add(name)
-        return True
-
-    def _unsealed_files(self, name: str) -> list[Path]:
-        """A cache from before seals has a receipt instead: a folder, then its files' names."""
-        receipt = self._folder / f"{_slug(name)}.receipt"
-        folder, *names = receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else [""]
-        files = [Path(folder, name) for name in names]
-        return files if all(file.is_file() for file in files) else []
-
-    def _seal(self, name: str) -> Seal:
-        return Seal(self._folder / f"{_slug(name)}.seal")
-
-
-def _lacking(folder: Path) -> str | None:
-    index = folder / "model.safetensors.index.json"
-    shards = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else ()
-    needs = {
-        "safetensors weights": ("model*.safetensors",),
-        "config.json": ("config.json",),
-        "tokenizer": ("tokenizer.json", "vocab.*", "*.model", "preprocessor_config.json"),
-        **{shard: (shard,) for shard in shards},
-    }
-    return next(
-        (what for what, patterns in needs.items() if not any(any(folder.glob(item)) for item in patterns)), None
-    )
-
-
-def _discard(files: Iterable[Path]) -> None:
-    """With what they link to, or the hub's client would take that for the download."""
-    for file in files:
-        file.resolve().unlink(missing_ok=True)
-        file.unlink(missing_ok=True)
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _pip(*arguments: str) -> bool:
@@ -215,10 +138,3 @@ def _slug(name: str) -> str:
 
 def _announce(what: str) -> None:
     print(f"Fetching {what}", file=sys.stderr)
-
-
-def _unavailable(what: str, error: Exception) -> ValueError:
-    return ValueError(
-        f"{what} could not be downloaded ({type(error).__name__}); check its name and the connection, "
-        "then run `harken fetch`"
-    )

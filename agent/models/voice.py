@@ -41,6 +41,7 @@ class Voice:
         with suppress(ValueError):  # A voice that gives its timings already, or cannot.
             add_alignment_output(network)
         self._piper = PiperVoice(onnxruntime.InferenceSession(network.SerializeToString(), options, providers), config)
+        self.device = "cuda" if "CUDAExecutionProvider" in self._piper.session.get_providers() else "cpu"
         self._kept: dict[str, Clip] = {}
         self.sample_rate: int = config.sample_rate
 

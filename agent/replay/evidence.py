@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from agent.interviewer import Turn
 from agent.models.loader import Models
-from agent.models.seals import sha256
+from agent.models.store import sha256
 from agent.records.copies import note_copy
 from agent.records.media import FEATURES, PARTICIPANT_AUDIO, VIDEO
 from agent.records.reading import LoggedInterview, read_interview
@@ -65,7 +65,12 @@ class OpenedSource:
             sha256(MFCC_CONFIG),
             settings.load_phrases().model_dump(),
             [self._face_kind, settings.face.per_second, settings.models.face_embedder, settings.models.face_finder],
-            [settings.turns.model_dump(), settings.models.whisper, sha256(settings.weights_file("endings"))]
+            [
+                settings.turns.model_dump(),
+                settings.models.whisper,
+                self._models.whisper_device,  # Each device has its own precision.
+                sha256(settings.weights_file("endings")),
+            ]
             if self._asr
             else settings.replay.turn_gap_s,
             *(self.logged.events("correction") if self.logged else ()),

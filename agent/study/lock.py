@@ -32,12 +32,31 @@ def check_lock(study: Study, models: "Models") -> None:
     locked = {key: lock[key] for key in ("settings", "models")}
     # Through the class, so that keys which a later release adds take their defaults on both sides.
     locked["protocol"] = Protocol.model_validate(lock["protocol"]).model_dump(mode="json")
-    if differences := list(_differences(locked, _lockable(models), "")):
+    if differences := dict(_differences(locked, _lockable(models), "")):
+        place, values = next(iter(differences.items()))
         more = f" and in {len(differences) - 1} more" if len(differences) > 1 else ""
         raise ValueError(
-            f"the study in {study.folder} is locked, and this run differs in {differences[0]}{more}; "
-            "give the --config that it was locked with, or begin a new study in another folder"
+            f"the study in {study.folder} is locked, and this run differs in {place} ({values}){more}; "
+            + _remedy(list(differences), models)
         )
+
+
+def _remedy(places: list[str], models: "Models") -> str:
+    shipped = [name for name, own in models.settings.weights if not own and f"models.{name}_weights" in places]
+    if shipped:
+        return (
+            f"the {' and '.join(shipped)} weights that ship with this Harken are not those that it was locked with. "
+            "If Harken was updated since, finish the study on the version that locked it (docs/study.md), or begin "
+            "a new study in another folder. If it was locked with weights of your own, give that --config"
+        )
+    if "models.whisper" in places and models.whisper_obstacle:
+        return f"Whisper is not on the GPU, as {models.whisper_obstacle}"
+    if "models.face_finder" in places and models.face_obstacle:
+        return f"the face finder cannot be had: {models.face_obstacle}"
+    return (
+        "give the --config that it was locked with, or begin a new study in another folder. If Harken was updated "
+        "since, a default may have changed: finish the study on the version that locked it (docs/study.md)"
+    )
 
 
 def _lockable(models: "Models") -> dict[str, Any]:
@@ -48,7 +67,7 @@ def _lockable(models: "Models") -> dict[str, Any]:
     }
 
 
-def _differences(locked: Any, present: Any, place: str) -> Iterator[str]:
+def _differences(locked: Any, present: Any, place: str) -> Iterator[tuple[str, str]]:
     if isinstance(locked, dict) and isinstance(present, dict):
         for key, value in locked.items():
             yield from _differences(value, present.get(key), f"{place}.{key}".lstrip("."))
@@ -56,4 +75,4 @@ def _differences(locked: Any, present: Any, place: str) -> Iterator[str]:
         for number, pair in enumerate(zip(locked, present, strict=True), 1):
             yield from _differences(*pair, f"{place}[{number}]")
     elif locked != present:
-        yield f"{place} (locked as {locked!r:.60}, now {present!r:.60})"
+        yield place, f"locked as {locked!r:.60}, now {present!r:.60}"

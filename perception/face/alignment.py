@@ -1,6 +1,9 @@
 """Finds the nearest face with MediaPipe, then aligns and masks it with OpenCV."""
 
+import os
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -21,8 +24,9 @@ class FaceAligner:
 
     def __init__(self, model: Path) -> None:
         base = mp.tasks.BaseOptions(model_asset_buffer=model.read_bytes())
-        # Image mode, as video mode is not repeatable.
-        self._detector = mp.tasks.vision.FaceDetector.create_from_options(mp.tasks.vision.FaceDetectorOptions(base))
+        options = mp.tasks.vision.FaceDetectorOptions(base)  # Image mode, as video mode is not repeatable.
+        with _without_stderr():
+            self._detector = mp.tasks.vision.FaceDetector.create_from_options(options)
         weakref.finalize(self, self._detector.close)  # Its own finaliser runs too late at exit, and raises.
         self._oval = np.zeros((FACE_PX, FACE_PX), dtype=np.uint8)
         centre = FACE_PX // 2
@@ -44,3 +48,16 @@ class FaceAligner:
         coarse = cv2.resize(face, (TRAINING_PX, TRAINING_PX), interpolation=cv2.INTER_AREA)
         face = cv2.resize(cv2.equalizeHist(coarse), (FACE_PX, FACE_PX), interpolation=cv2.INTER_CUBIC)
         return np.asarray(cv2.bitwise_and(face, self._oval), dtype=np.uint8)
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """TFLite and absl write their start-up notes straight to the descriptor, and heed no log level."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

@@ -29,6 +29,7 @@ class Attempt(NamedTuple):
 
 class Transcriber:
     def __init__(self, model: Path, device: str, threads: int) -> None:
+        self.device = device
         precision = "float16" if device == "cuda" else "int8"
         self._whisper = WhisperModel(str(model), device, compute_type=precision, cpu_threads=threads)
         self._tokenizer = Tokenizer(

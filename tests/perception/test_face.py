@@ -1,7 +1,10 @@
+import os
+
 import cv2
 import numpy as np
 import pytest
 
+from perception.face.alignment import FaceAligner
 from perception.recordings.media import to_pixels, video_frames
 from tests.support import portrait
 
@@ -30,3 +33,9 @@ def test_a_real_moving_face_is_found_throughout(models, data):
     frames = list(video_frames(min((data / "ravdess/video").glob("*.mp4")), "clip", per_s=2))
     assert len(frames) >= 6
     assert all(models.faces.read(to_pixels(frame)) is not None for _, frame in frames)
+
+
+def test_the_face_finder_starts_in_silence(models, capfd):
+    assert FaceAligner(models.store.face_finder("")).align(portrait()) is not None
+    os.write(2, b"still heard")
+    assert capfd.readouterr().err == "still heard"

@@ -6,7 +6,7 @@ import pytest
 from agent import Harken
 from agent.commands.main import main
 from agent.settings.schema import SHIPPED_PROTOCOL
-from agent.study.lock import check_lock
+from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
 from dialogue.arms import CONDITIONS
 
@@ -73,3 +73,15 @@ def test_a_locked_study_refuses_another_protocol_setting_or_model(harken, tmp_pa
     ]:
         with pytest.raises(ValueError, match=f"locked, and this run differs in {place}"):
             Harken(overrides={key: value}).serve(port=0, out=tmp_path)
+
+
+def test_a_lock_says_when_harkens_own_weights_have_changed(models, tmp_path, monkeypatch):
+    monkeypatch.setattr("agent.models.loader.sha256", str)  # Hashing them all takes seconds.
+    study = Study.create(tmp_path, 1, ["focused"], None)
+    lock_study(study, models)
+    lock = study.plan.lock
+    lock["models"]["risk_weights"] = "0" * 64
+    lock["settings"]["seed"] = 1  # An update may change a default too, and that difference comes first.
+    study.save(study.plan.model_copy(update={"lock": lock}))
+    with pytest.raises(ValueError, match=r"risk weights that ship with this Harken .* the version that locked it"):
+        check_lock(study, models)
