@@ -16,6 +16,7 @@ from huggingface_hub.errors import CacheNotFound
 from safetensors import SafetensorError, safe_open
 
 MODEL_FILES = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
+LOADED_FILES = ["model*.safetensors*", "*config.json", "tokenizer.json", "vocab.*", "merges.txt"]
 
 
 def snapshot(repository: str, revision: str | None) -> Path:
@@ -27,7 +28,7 @@ def snapshot(repository: str, revision: str | None) -> Path:
     if not folder or _lacking(folder):
         with _downloading(repository):
             folder = Path(snapshot_download(repository, **options))
-    for file in sorted({file for pattern in MODEL_FILES for file in folder.glob(pattern)}):
+    for file in sorted({file for pattern in LOADED_FILES for file in folder.glob(pattern)}):
         _mend(repository, folder, file.name)
     if lacking := _lacking(folder):
         raise ValueError(f"{repository} has no {lacking} here; run `harken fetch` online, or name another model")

@@ -119,6 +119,11 @@ def test_a_damaged_model_is_an_error_until_it_can_be_fetched_again(hub, weights,
     assert weights().with_name(name).read_bytes() == FILES[name]
 
 
+def test_a_file_that_is_never_loaded_may_hold_anything(hub, weights):
+    hub.files["results.json"] = b"{}\n{}"
+    assert weights().read_bytes() == WEIGHTS
+
+
 def test_a_damaged_voice_is_fetched_again(hub, tmp_path):
     cut_short(ModelStore(tmp_path).voice("en_US-ann-low"))
     assert ModelStore(tmp_path).voice("en_US-ann-low").read_bytes() == VOICE
