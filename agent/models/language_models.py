@@ -4,13 +4,15 @@ import hashlib
 import sys
 from pathlib import Path
 
+import onnx
+
 from agent.models.cpu_kernels import release_memory
 from agent.models.hardware import Hardware
 from agent.models.store import ModelStore, sha256
 from agent.models.weights import Pairing, read_config
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.int8 import Int8Model
-from dialogue.decoding.int8_export import FORMAT_VERSION, can_export, export
+from dialogue.decoding.int8_export import FORMAT_VERSION, HEAD, can_export, export
 from dialogue.decoding.interface import Scorer
 from dialogue.decoding.seq2seq import Seq2SeqModel
 from dialogue.replies.prompts import example_prompt, tuned_prompt, utterance_prompt
@@ -29,6 +31,7 @@ def load_speaker(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Spe
 def load_language_model(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Scorer:
     if exported := prepare_int8(pairing, store, hardware):
         with store.loading(exported):
+            onnx.load(exported / HEAD)  # The model opens this part only when it is first used.
             return Int8Model(pairing.base, exported, hardware.threads)
     if hardware.device != "cpu":
         return CausalModel(*pairing, hardware.device, hardware.dtype)

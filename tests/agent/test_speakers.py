@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaC
 from agent.lab.data.examples import read_listening
 from agent.lab.replies import training
 from agent.lab.training.language_model import perplexity
-from agent.models.language_models import load_language_model, load_speaker
+from agent.models.language_models import load_language_model, load_speaker, prepare_int8
 from agent.models.store import ModelStore
 from agent.models.weights import Pairing, pair, read_config
 from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
@@ -84,6 +84,16 @@ def test_int8_agrees_with_pytorch(models, tiny, tmp_path):
     assert_close(*(after_two_tokens(model, [CONTEXT, *RIVALS]) for model in (fast, exact)), atol=0.1, rtol=0)
     rows = [Continuation([5, 6], [7, 8, 9]), Continuation([10], [11, 12])]
     assert_close(*(model.logits(model.target_states(rows)) for model in (fast, exact)), atol=0.15, rtol=0)
+
+
+def test_a_conversion_with_any_file_cut_short_says_how_to_mend_it(models, tiny, tmp_path):
+    arguments = Pairing(tiny["llama"], ()), ModelStore(tmp_path), replace(models.hardware, device="cpu")
+    for file in prepare_int8(*arguments).iterdir():
+        whole = file.read_bytes()
+        file.write_bytes(whole[: len(whole) // 2])
+        with pytest.raises(ValueError, match="delete that folder and run `harken fetch`"):
+            load_language_model(*arguments)
+        file.write_bytes(whole)
 
 
 @pytest.mark.parametrize("name", ["gpt2", "facebook/bart-base"])
