@@ -1,6 +1,6 @@
 // The check of microphone and framing. It all stays in the browser.
 
-import { openDevices, release, watchLevel } from "./devices.js";
+import { openDevices, release, unlessAsking, watchLevel } from "./devices.js";
 import { element, setText, showText } from "./dom.js";
 import { showMessage, showStep } from "./view.js";
 
@@ -8,6 +8,7 @@ export const SPEECH_LEVEL = 0.45;
 const HEARD_AFTER_TICKS = 3;
 const WORRY_AFTER_TICKS = 80;
 const DARK = 45;
+const TYPE_INSTEAD = "Start, and type my answers";
 
 function brightness(video) {
   const context = new OffscreenCanvas(8, 8).getContext("2d");
@@ -45,6 +46,16 @@ async function playTone() {
   tone.stop(1);
 }
 
+/** While the browser is asking, they may begin without the devices. Resolves to null if they do. */
+async function openOrType(withCamera) {
+  const opening = openDevices(withCamera);
+  if (await unlessAsking(opening)) return opening;
+  showText(element("start"), TYPE_INSTEAD);
+  const opened = await Promise.race([opening, new Promise((resolve) => (element("start").onclick = () => resolve(null)))]);
+  if (!opened) opening.then(({ stream }) => release(stream));
+  return opened;
+}
+
 /** Resolves to the stream to begin with, or to null if the participant goes back. */
 export async function checkDevices(withCamera) {
   showStep("check");
@@ -53,11 +64,13 @@ export async function checkDevices(withCamera) {
     element("start").hidden = element("retry").hidden = element("framing").hidden = true;
     element("check-back").onclick = null;
     setText(element("level-advice"), "Please allow the microphone when your browser asks.");
-    const { stream, problem } = await openDevices(withCamera);
+    const opened = await openOrType(withCamera);
+    if (!opened) return new MediaStream();
+    const { stream, problem } = opened;
     const hasCamera = stream.getVideoTracks().length > 0;
     if (problem || (withCamera && !hasCamera)) showMessage(problem ?? "The camera is off. The interview works without it.");
     if (problem) showText(element("level-advice"), "You can try again, or take part by typing.");
-    setText(element("start"), problem ? "Start, and type my answers" : "Start");
+    setText(element("start"), problem ? TYPE_INSTEAD : "Start");
     element("start").hidden = false;
     element("retry").hidden = !problem;
     element("framing").hidden = !hasCamera;

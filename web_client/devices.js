@@ -1,5 +1,8 @@
 // Opens the microphone and, if the participant agreed to it, the camera.
 
+import { sleep } from "./dom.js";
+
+const PROMPT_MS = 2000;
 const AUDIO = { echoCancellation: true, noiseSuppression: true, autoGainControl: true };
 const VIDEO = { width: { ideal: 480 }, height: { ideal: 360 }, frameRate: { ideal: 10, max: 15 } };
 const REPORTED = [...Object.keys(AUDIO), "voiceIsolation", "sampleRate", "channelCount", "latency"];
@@ -23,6 +26,11 @@ export async function openDevices(withCamera) {
   return { stream: new MediaStream(), problem };
 }
 
+/** What `opening` resolves to, or null if the browser is still asking. Nobody who can type should wait for that. */
+export function unlessAsking(opening) {
+  return Promise.race([opening, sleep(PROMPT_MS).then(() => null)]);
+}
+
 export function release(stream) {
   for (const track of stream?.getTracks() ?? []) track.stop();
 }
@@ -35,7 +43,7 @@ export function audioProcessing(stream) {
 /** Calls back ten times a second with the level from 0 to 1, until the function that it returns is called. */
 export function watchLevel(stream, onLevel) {
   if (!stream.getAudioTracks().length) return () => {};
-  const context = new AudioContext();
+  const context = new AudioContext({ latencyHint: 0.1 }); // It wakes the audio thread less often.
   const analyser = new AnalyserNode(context, { fftSize: 4096 });
   const samples = new Float32Array(analyser.fftSize);
   context.createMediaStreamSource(stream).connect(analyser);

@@ -18,6 +18,8 @@ export function showText(target, text) {
   target.hidden = !text;
 }
 
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 /** Relative to the page, so that a proxy may serve Harken under any path. */
 export function openSocket(path) {
   return new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));

@@ -1,4 +1,4 @@
-// Harken's face: face.svg, with its lips, eyes, brows and head moved each frame.
+// Harken's face: face.svg, with its lips, eyes, brows and head moved. It is drawn seldom while it only breathes.
 
 // How far the jaw is open, how wide the lips are, and how much of the teeth shows.
 const LIPS = {
@@ -25,14 +25,20 @@ const BREATH_S = 4.6;
 const BLINK_S = 0.2;
 const NOD_S = 1.1;
 const BETWEEN_NODS_S = 2.8;
-const FRAME_S = 1 / 32; // The page may share its cores with the models.
+// The page may share its cores with the models.
+const FRAME_S = 1 / 30;
+const RESTING_FRAME_S = 1 / 3;
+const SETTLE_S = 5 * EXPRESSION_EASE_S;
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const seconds = () => performance.now() / 1000;
 const bump = (progress) => (progress > 0 && progress < 1 ? Math.sin(Math.PI * progress) : 0);
 
 function ease(pose, target, share) {
-  for (const key in target) pose[key] += (target[key] - pose[key]) * share;
+  for (const key in target) {
+    const gap = target[key] - pose[key];
+    pose[key] = Math.abs(gap) < 0.01 ? target[key] : pose[key] + gap * share;
+  }
 }
 
 export class Face {
@@ -44,6 +50,9 @@ export class Face {
   #blinkS = 0;
   #nodS = -Infinity;
   #drawnS = 0;
+  #movingUntilS = 0;
+  #timer;
+  #drawn = new Map();
 
   constructor(holder) {
     this.#holder = holder;
@@ -54,25 +63,41 @@ export class Face {
     this.#svg = new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement;
     this.#holder.prepend(this.#svg);
     this.#draw(seconds());
-    const frame = () => {
-      if (seconds() - this.#drawnS >= FRAME_S && this.#holder.offsetParent) this.#draw(seconds());
-      requestAnimationFrame(frame);
-    };
-    frame();
+    new ResizeObserver(() => this.#frame()).observe(this.#holder); // It is shown or hidden.
   }
 
   express(name) {
     this.#expression = this.#holder.dataset.expression = name;
+    this.#moveFor(SETTLE_S);
   }
 
   /** `shapes` are [second, name] pairs; `delayS` is how long the sound takes to be heard. */
   speak(shapes, delayS = 0) {
     const startS = seconds() + delayS;
     this.#shapes = shapes.map(([atS, name]) => [startS + atS, name]);
+    this.#moveFor(5 * LIP_EASE_S);
   }
 
   nod() {
-    if (seconds() - this.#nodS > BETWEEN_NODS_S) this.#nodS = seconds();
+    if (seconds() - this.#nodS < BETWEEN_NODS_S) return;
+    this.#nodS = seconds();
+    this.#moveFor(NOD_S);
+  }
+
+  #moveFor(durationS) {
+    this.#movingUntilS = Math.max(this.#movingUntilS, seconds() + durationS);
+    this.#drawnS = Math.max(this.#drawnS, seconds() - FRAME_S); // Or the first frame would leap.
+    this.#frame();
+  }
+
+  #frame() {
+    clearTimeout(this.#timer);
+    if (!this.#holder.offsetParent) return;
+    const nowS = seconds();
+    this.#draw(nowS);
+    const isMoving = nowS < Math.max(this.#movingUntilS, (this.#shapes.at(-1)?.[0] ?? 0) + 5 * LIP_EASE_S);
+    const waitS = isMoving ? FRAME_S : Math.max(FRAME_S, Math.min(RESTING_FRAME_S, this.#blinkS - nowS));
+    this.#timer = setTimeout(() => this.#frame(), 1000 * waitS);
   }
 
   #draw(nowS) {
@@ -80,7 +105,7 @@ export class Face {
     const still = stillness.matches;
     this.#drawnS = nowS;
     const lips = this.#shapes.findLast(([atS]) => atS <= nowS + LIP_EASE_S)?.[1] ?? "rest";
-    this.#holder.dataset.lips = lips;
+    if (this.#holder.dataset.lips !== lips) this.#holder.dataset.lips = lips;
     // Moving lips help people to follow speech, so they alone keep moving when motion is reduced.
     ease(this.#pose, LIPS[lips], 1 - Math.exp(-elapsedS / LIP_EASE_S));
     ease(this.#pose, EXPRESSIONS[this.#expression], still ? 1 : 1 - Math.exp(-elapsedS / EXPRESSION_EASE_S));
@@ -142,7 +167,10 @@ export class Face {
     this.#set("features", "transform", `translate(0 ${3 * nod})`);
   }
 
+  /** Only when it differs, or the browser would paint it again. */
   #set(id, attribute, value) {
+    if (this.#drawn.get(`${id} ${attribute}`) === value) return;
+    this.#drawn.set(`${id} ${attribute}`, value);
     this.#svg.getElementById(id).setAttribute(attribute, value);
   }
 }

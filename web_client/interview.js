@@ -1,15 +1,15 @@
 // The interview itself: its buttons, its face, and finding the way back when the connection drops.
 
-import { ask, Call } from "./call.js";
+import { ask, Call, untilReachable } from "./call.js";
 import { SPEECH_LEVEL } from "./check.js";
 import { audioProcessing, release, watchLevel } from "./devices.js";
 import { element, setText } from "./dom.js";
 import * as memory from "./memory.js";
+import { Typing } from "./typing.js";
 import * as view from "./view.js";
 
-const RETRY_MS = 1500;
-const TYPING_MS = 3000;
-const THINKING_MS = 120_000; // How long an unsent answer keeps the next question away.
+export const UNREACHABLE = "Harken cannot be reached just now. Keep this page open: it goes on as soon as it can.";
+const EXPLAIN_AFTER_MS = 8000;
 const NOD_AFTER_TICKS = 12;
 const FINAL_ERRORS = ["over", "replaced"];
 
@@ -24,9 +24,12 @@ export class Interview {
   #questionIsOpen = false;
   #connected = false;
   #ending = false;
-  #lostAt = 0;
-  #typedAt = 0;
-  #sent = "";
+  #triesWebRtc = true;
+  #typing;
+  #explaining;
+  #stopNodding;
+  /** Whether it ended with a typed answer unconfirmed. */
+  leftUnsent = false;
   /** From the server's `began`: the way back, the withdrawal code and the survey. */
   keys;
 
@@ -37,39 +40,45 @@ export class Interview {
     this.keys = keys;
   }
 
-  /** Resolves to the `ended` or `error` message that it ended on, or to null if the connection did not come back. */
+  /** Resolves to the `ended` or `error` message that it ended on, or to null if it could not begin. */
   async run(consent) {
     view.showStep("interview");
-    view.showSelf(this.#stream);
     element("recording-mark").hidden = !consent.recording;
-    element("answer").maxLength = this.#welcome.max_typed;
-    this.#wire();
-    const stopNodding = this.#nodAlong();
-    const typing = setInterval(() => this.#reportTyping(), TYPING_MS);
+    const send = (message) => this.#connected && this.#call.send(message);
+    this.#typing = new Typing(send, this.#welcome.max_typed, Boolean(this.keys));
+    this.#wireButtons();
+    this.#wireDevices();
     const outcome = await new Promise((resolve) => {
       this.#finish = resolve;
-      this.#lostAt = Date.now();
       this.#connect(consent);
     });
     this.#finish = null;
-    this.#sent = "";
     this.#call.close();
-    clearInterval(typing);
-    stopNodding();
+    clearTimeout(this.#explaining);
+    this.#stopNodding();
     release(this.#stream);
     view.showSelf(null);
     view.clearCaptions();
-    element("answer").value = "";
+    this.leftUnsent = this.#typing.close();
     return outcome;
+  }
+
+  /** For devices that were allowed only after it had gone on without them. */
+  useDevices(stream) {
+    if (this.#ending || !stream.active) return release(stream);
+    this.#stream = stream;
+    this.#wireDevices();
+    this.#call.close();
   }
 
   /** The devices go off at once; the socket stays until the server has saved the last words. */
   end() {
     this.#ending = true;
     release(this.#stream);
-    element("voice").srcObject = null;
+    this.#call.mute();
     this.#face.speak([]);
     this.#refresh();
+    this.#typing.sendAll();
     if (this.#connected) return this.#call.send({ type: "end" });
     if (this.keys) ask({ type: "leave", resume: this.keys.resume });
     this.#finish?.({ type: "ended", how: "left" });
@@ -79,28 +88,31 @@ export class Interview {
     this.#call.send({ type: "pause" });
   }
 
+  /** Once it has begun, only the server's word that it is over stops the page from trying again. */
   #connect(consent) {
     let error = null;
     const offer = { consent, link: memory.link, resume: this.keys?.resume, audio: audioProcessing(this.#stream) };
+    const withWebRtc = this.#triesWebRtc && this.#stream.active;
     this.#refresh();
-    this.#call = new Call(this.#stream, this.#welcome.ice_servers, offer, {
+    this.#call = new Call(this.#stream, withWebRtc && this.#welcome.ice_servers, offer, {
       onMessage: (message) => {
         if (message.type === "error") error = message;
         this.#receive(message);
         this.#refresh();
       },
-      onVoice: (voice) => this.#play(voice),
-      onClose: () => {
-        if (this.#connected) this.#lostAt = Date.now();
+      onClose: async () => {
+        const offerRefused = withWebRtc && !this.#connected && error?.code === "malformed";
+        if (offerRefused || this.#call.webRtcFailed) this.#triesWebRtc = false;
         this.#connected = false;
-        element("answer").value ||= this.#sent; // It may not have arrived.
         this.#face.speak([]);
-        const gaveUp = Date.now() - this.#lostAt > 1000 * this.#welcome.resume_s;
-        if (this.#ending) this.#finish?.({ type: "ended", how: "left" });
-        else if (!this.keys || FINAL_ERRORS.includes(error?.code)) this.#finish?.(error);
-        else if (gaveUp) this.#finish?.(null);
-        else setTimeout(() => this.#finish && this.#connect(consent), RETRY_MS);
-        if (this.#finish) this.#refresh();
+        if (!this.#finish) return;
+        if (this.#ending) return this.#finish({ type: "ended", how: "left" });
+        if (offerRefused) return this.#connect(consent);
+        if (!this.keys || FINAL_ERRORS.includes(error?.code)) return this.#finish(error);
+        this.#refresh();
+        this.#explaining ??= setTimeout(() => view.showMessage(UNREACHABLE), EXPLAIN_AFTER_MS);
+        await untilReachable(() => this.#finish);
+        if (this.#finish) this.#connect(consent);
       },
     });
   }
@@ -113,19 +125,20 @@ export class Interview {
         memory.remember(this.keys);
         element("code-so-far").textContent = code;
         view.clearCaptions();
+        clearTimeout(this.#explaining);
+        this.#explaining = null;
+        view.clearMessage(UNREACHABLE);
+        this.#pausedBy = []; // The server says next if it is paused.
+        this.#typing.began();
       },
+      received: ({ id }) => this.#typing.received(id),
       state: ({ state }) => (this.#state = state),
       paused: ({ by }) => (this.#pausedBy = by),
       question: ({ open }) => {
         this.#questionIsOpen = open;
         view.showProgress(message);
       },
-      caption: ({ speaker, text }) => {
-        view.showCaption(message);
-        if (speaker !== "you" || !text || text !== this.#sent) return;
-        if (element("answer").value === text) element("answer").value = "";
-        this.#sent = "";
-      },
+      caption: view.showCaption,
       lips: ({ shapes }) => this.#ending || this.#face.speak(shapes, this.#call.voiceDelayS),
       expression: ({ name }) => this.#face.express(name),
       resources: view.showHelp,
@@ -134,7 +147,8 @@ export class Interview {
         setText(element("continue"), supervised ? "Ask to continue" : "Continue the interview");
       },
       error: ({ code }) => {
-        if (code === "typed") element("answer").value ||= this.#sent;
+        if (code === "typed") return this.#typing.refused();
+        if (code === "malformed") this.#typing.rejected();
         if (this.#connected) view.showMessage(message.message);
       },
       ended: () => this.#finish?.(message),
@@ -151,43 +165,26 @@ export class Interview {
     for (const track of this.#stream.getTracks()) track.enabled = !this.#pausedBy.length;
     setText(element("pause"), this.#pausedBy.includes("participant") ? "Resume" : "Pause");
     view.setAvailable("pause", this.#connected && !this.#ending);
-    view.setAvailable("send", live);
+    view.setAvailable("send", this.keys && !this.#ending && !this.#pausedBy.length);
     for (const id of ["skip", "repeat"]) view.setAvailable(id, live && this.#questionIsOpen);
   }
 
-  #wire() {
+  #wireButtons() {
     const onPress = (id, type) => {
       element(id).onclick = () => element(id).ariaDisabled === "true" || this.#call.send({ type: type() });
     };
     for (const id of ["skip", "repeat", "continue"]) onPress(id, () => id);
     onPress("pause", () => (this.#pausedBy.includes("participant") ? "resume" : "pause"));
     element("end").onclick = () => this.end();
-    const answer = element("answer");
-    answer.oninput = () => {
-      const wasIdle = Date.now() - this.#typedAt > TYPING_MS;
-      this.#typedAt = Date.now();
-      if (wasIdle) this.#reportTyping();
-    };
-    answer.onkeydown = (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      element("typed").requestSubmit();
-    };
-    element("typed").onsubmit = (event) => {
-      event.preventDefault();
-      const text = answer.value.trim().toWellFormed();
-      if (text && element("send").ariaDisabled !== "true" && this.#call.send({ type: "typed", text })) {
-        [this.#sent, answer.value] = [text, ""];
-      }
-    };
+  }
+
+  #wireDevices() {
+    view.showSelf(this.#stream);
+    this.#stopNodding?.();
+    this.#stopNodding = this.#nodAlong();
     for (const microphone of this.#stream.getAudioTracks()) {
       microphone.onended = () => view.showMessage("Your microphone was disconnected. Plug it in and reload, or type.");
     }
-  }
-
-  #reportTyping() {
-    const isWriting = element("answer").value && Date.now() - this.#typedAt < THINKING_MS;
-    if (isWriting && this.#connected) this.#call.send({ type: "typing" });
   }
 
   /** At the dip after a stretch of speech, as a listener does. */
@@ -200,17 +197,6 @@ export class Interview {
         spoken = 0;
         this.#face.nod();
       }
-    });
-  }
-
-  #play(voice) {
-    const speaker = element("voice");
-    speaker.srcObject = voice;
-    speaker.play().catch((error) => {
-      if (error.name !== "NotAllowedError") return;
-      view.showMessage("Press any key, or tap the page, to hear Harken.");
-      const allow = () => speaker.play().then(() => view.showMessage(null), () => {});
-      for (const event of ["click", "keyup"]) addEventListener(event, allow, { once: true });
     });
   }
 }

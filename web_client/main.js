@@ -1,12 +1,12 @@
 // The participant's path: consent, the check, the interview, the debrief.
 
-import { ask } from "./call.js";
+import { ask, untilReachable } from "./call.js";
 import { checkDevices } from "./check.js";
 import { askConsent } from "./consent.js";
-import { openDevices } from "./devices.js";
+import { openDevices, release, unlessAsking } from "./devices.js";
 import { create, element, showText } from "./dom.js";
 import { Face } from "./face.js";
-import { Interview } from "./interview.js";
+import { Interview, UNREACHABLE } from "./interview.js";
 import * as memory from "./memory.js";
 import * as view from "./view.js";
 import { offerWithdrawal } from "./withdrawal.js";
@@ -21,6 +21,7 @@ const STOPPED = {
   "the operator ended it": "The researcher has ended the interview.",
 };
 const UNSAVED = "Harken could not save all of the interview. Please tell the researcher.";
+const UNSENT = "The last answer that you typed may not have reached Harken.";
 
 const face = new Face(element("face"));
 let interview = null;
@@ -50,7 +51,9 @@ async function hold(stream, welcome, consent) {
     interview = keys = null;
     view.showNotice("This window is no longer in use", outcome.message, true);
   } else if (keys?.code) {
-    showDebrief(outcome?.saved === false ? UNSAVED : outcome?.type === "ended" ? STOPPED[outcome.how] : LOST);
+    const why = outcome?.saved === false ? UNSAVED : outcome?.type === "ended" ? STOPPED[outcome.how] : LOST;
+    showDebrief([why, interview.leftUnsent && UNSENT].filter(Boolean).join(" "));
+    if (outcome?.withdraw && !withdrawn && !element("withdrawal").open) await withdraw();
   } else {
     interview = null;
     if (outcome) view.showNotice("The interview did not begin", outcome.message ?? "", true);
@@ -58,20 +61,38 @@ async function hold(stream, welcome, consent) {
   }
 }
 
+/** With an interview to come back to, it tries until Harken says whether that is still running. */
+async function greet() {
+  for (let tries = 0; ; tries++) {
+    const replies = await ask({ type: "hello", link: memory.link, resume: keys?.resume });
+    const help = memory.latestHelp(replies.help);
+    if (help && (!tries || replies.help)) {
+      view.listResources(help.resources);
+      element("debrief-text").replaceChildren(...help.debrief.map((text) => create("p", "", text)));
+    }
+    for (const part of document.querySelectorAll(".support")) part.hidden = !help;
+    if (!keys?.resume || replies.welcome || replies.error?.code === "link") return replies;
+    if (!tries) view.showNotice("Reconnecting…", UNREACHABLE);
+    await untilReachable();
+  }
+}
+
+async function resume(welcome) {
+  view.showNotice("Your interview is waiting", "Please allow the microphone if your browser asks.");
+  const opening = openDevices(welcome.resumable.camera);
+  const opened = await unlessAsking(opening);
+  if (!opened) opening.then(({ stream }) => (interview ? interview.useDevices(stream) : release(stream)));
+  return hold(opened?.stream ?? new MediaStream(), welcome, welcome.resumable);
+}
+
 async function begin() {
-  const { help, welcome, error } = await ask({ type: "hello", link: memory.link, resume: keys?.resume });
-  if (help) {
-    view.listResources(help.resources);
-    element("debrief-text").replaceChildren(...help.debrief.map((text) => create("p", "", text)));
-  }
-  for (const part of document.querySelectorAll(".support")) part.hidden = !help;
-  if (!help) return showUnreachable();
-  if (welcome?.resumable) {
-    view.showNotice("Your interview is waiting", "Please allow the microphone if your browser asks.");
-    return hold((await openDevices(welcome.resumable.camera)).stream, welcome, welcome.resumable);
-  }
-  if (keys?.code) return showDebrief();
+  const { welcome, error } = await greet();
+  if (withdrawn) return;
+  if (welcome?.resumable) return resume(welcome);
+  if (keys?.code) return showDebrief(memory.recallWords()?.unsent.length ? UNSENT : null);
+  if (!welcome && !error) return showUnreachable();
   keys = null;
+  memory.forget();
   if (error) return view.showNotice("You need a link that is your own", error.message);
   if (welcome.obstacle) return view.showNotice("Harken can't begin just now", welcome.obstacle, true);
   for (;;) {
@@ -81,7 +102,7 @@ async function begin() {
   }
 }
 
-element("withdraw").onclick = async () => {
+async function withdraw() {
   const code = (interview?.keys ?? keys)?.code;
   interview?.pause();
   if (!(await offerWithdrawal(code))) return;
@@ -91,7 +112,9 @@ element("withdraw").onclick = async () => {
   memory.forget();
   view.showNotice("Your data has been deleted", "Thank you for your time. You can close this page.");
   element("withdraw").hidden = true;
-};
+}
+
+element("withdraw").onclick = withdraw;
 element("notice-retry").onclick = () => location.reload();
 element("finish").onclick = () => {
   memory.forget();

@@ -1,5 +1,6 @@
 // Draws the participant's page.
 
+import { linked } from "./contacts.js";
 import { create, element, setText, showText } from "./dom.js";
 
 const STATES = {
@@ -46,6 +47,18 @@ export function showMessage(text) {
   showText(element("message"), text);
 }
 
+/** Browsers may keep a page silent until it is touched. */
+export function askToAllowSound(play) {
+  const request = "Press any key, or tap the page, to hear Harken.";
+  showMessage(request);
+  const allow = () => play().then(() => clearMessage(request), () => {});
+  for (const event of ["click", "keyup"]) addEventListener(event, allow, { once: true });
+}
+
+export function clearMessage(text) {
+  if (element("message").textContent === text) showMessage(null);
+}
+
 export function showSelf(stream) {
   element("self-view").srcObject = stream;
   element("self-view").hidden = !stream?.getVideoTracks().length;
@@ -79,10 +92,13 @@ export function showCaption({ speaker, text, final }) {
   captions.scrollTop = captions.scrollHeight;
 }
 
+export function showUnsent(answers) {
+  element("unsent").replaceChildren(...answers.map(({ text }) => create("p", "", create("b", "", "Waiting to be sent"), text)));
+}
+
 export function listResources(items) {
-  for (const list of document.querySelectorAll(".resources")) {
-    list.replaceChildren(...items.flatMap((item) => [create("dt", "", item.name), create("dd", "", item.contact)]));
-  }
+  const entry = ({ name, contact }) => [create("dt", "", name), create("dd", "", ...linked(contact))];
+  for (const list of document.querySelectorAll(".resources")) list.replaceChildren(...items.flatMap(entry));
 }
 
 export function showHelp() {

@@ -3,6 +3,8 @@
 import { ask } from "./call.js";
 import { element, showText } from "./dom.js";
 
+const DELETING_MS = 180_000; // A running interview's last words are waited for first.
+
 /** With no `code`, it asks for one. Resolves to whether the data was deleted. */
 export function offerWithdrawal(code) {
   const dialog = element("withdrawal");
@@ -18,7 +20,7 @@ export function offerWithdrawal(code) {
     event.preventDefault();
     if (busy) return;
     busy = dialog.ariaBusy = true;
-    const { withdrawn, error } = await ask({ type: "withdraw", code: element("code-input").value });
+    const { withdrawn, error } = await ask({ type: "withdraw", code: element("code-input").value }, DELETING_MS);
     busy = dialog.ariaBusy = false;
     const unreachable = "Harken could not be reached, so nothing was deleted. Try again, or give the researcher your code.";
     if (withdrawn) dialog.close("deleted");

@@ -17,14 +17,17 @@ from agent.settings.schema import SHIPPED_PROTOCOL
 from tests.support import write_video
 
 PATIENCE_MS = 90_000
-FLAGS = [
-    "--use-fake-device-for-media-stream",
-    "--allow-loopback-in-peer-connection",
-    "--autoplay-policy=no-user-gesture-required",
-    "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",
+CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
+NO_OUTSIDE = [
     "--disable-background-networking",
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+FLAGS = [
+    *NO_OUTSIDE,
+    "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",  # Both would send multicast to the machine's network.
+    "--use-fake-device-for-media-stream",
+    "--autoplay-policy=no-user-gesture-required",
 ]
 # Measures the sound that reaches the page, and keeps the microphone's track within reach.
 PROBE = """
@@ -74,13 +77,18 @@ def served(folder, *settings, harken=(sys.executable, "-m", "agent"), **options)
     assert "Traceback" not in log.read_text()
 
 
+def program(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        assert not os.environ.get("CI"), f"CI must have {names[0]}"
+        pytest.skip(f"{names[0]} is not on PATH")
+    return path
+
+
 @contextlib.contextmanager
 def chromium(server, folder, audio=None):
     """Gives a function that opens a page. With no `audio`, the browser refuses its devices."""
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("Chromium is not on PATH, so the pages are not tested")
+    path = program(*CHROMIUM)
     flags, errors = [*FLAGS, "--deny-permission-prompts"], []
     if audio is not None:
         write_wav(folder / "microphone.wav", audio)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import ssl
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -177,12 +178,12 @@ async def until(condition):
 
 
 @contextlib.asynccontextmanager
-async def open_lab(out, overrides=None, models=None):
+async def open_lab(out, overrides=None, models=None, media_address="127.0.0.1"):
     """It fails if a task outlives the server."""
     models = models or quick_models(overrides)
     out.mkdir(mode=0o700, exist_ok=True)
     server = models.settings.server
-    endpoint = replace(Endpoint.check("127.0.0.1", server, out), media_address="127.0.0.1")
+    endpoint = replace(Endpoint.check("127.0.0.1", server, out), media_address=media_address)
     tls = ssl.create_default_context(cafile=server.certificate) if server.certificate else None
     service = Service(models, models.settings.load_protocol(), out, Study(out) if Study.exists(out) else None)
     with endpoint.listen(0) as listening:
@@ -194,3 +195,23 @@ async def open_lab(out, overrides=None, models=None):
             for visitor in lab.visitors:
                 await visitor.close()
     await until(lambda: asyncio.all_tasks() == {asyncio.current_task()})
+
+
+@contextlib.contextmanager
+def lab_for_browsers(out, overrides=None, models=None):
+    """In a thread, as browsers are driven by calls that block. It offers the addresses that `harken serve` does."""
+    opened, done = Future(), Future()
+
+    async def run():
+        async with open_lab(out, overrides, models, media_address=None) as lab:
+            lab.loop = asyncio.get_running_loop()
+            opened.set_result(lab)
+            await asyncio.wrap_future(done)
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(asyncio.run, run())
+        try:
+            yield opened.result(PATIENCE_S)
+        finally:
+            done.set_result(None)
+            running.result()
