@@ -103,7 +103,7 @@ class Doctor:
         endpoint.listen(self._port).close()
         endpoint.check_media()
         found = f"TCP {self._port} is free for {endpoint.url(self._port)}, and a UDP port opens"
-        return found + "; the firewall must let both in" * endpoint.is_remote
+        return found + "; the firewall must let the TCP port in, and UDP is optional" * endpoint.is_remote
 
     def _output(self) -> str:
         from agent.live.server import check_writable
