@@ -14,6 +14,7 @@ from agent.lab.causes import focus, gee
 from agent.lab.data.examples import LossExample, held_out, read_listening, read_loss, read_risk
 from agent.lab.data.folder import find_data
 from agent.lab.data.switchboard import read_labelled_turns
+from agent.lab.detector import words
 from agent.lab.detector.words import LabelledAnswer
 from agent.lab.endings.evaluation import evaluate_turns, switchboard_pauses
 from agent.lab.endings.pauses import answer_pauses
@@ -157,9 +158,9 @@ def _train_detector(models: Models, out: Path, data: Path | None, epochs: float 
             cached_bank(cache / "faces.npz", lambda: face_bank(faces / archive, models.faces, count)),
         )
 
-    text_base, epochs = models.store.hub_model(base), epochs or detector.EPOCHS
+    text_base, schedule = models.store.hub_model(base), _schedule(words.SCHEDULE, models, epochs)
     figures = detector.train_default_detector(
-        text_base, base, material(False), material(True), out, epochs, seed, models.device
+        text_base, base, material(False), material(True), out, schedule, models.device
     )
     return {
         "base": base,

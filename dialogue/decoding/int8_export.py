@@ -93,6 +93,8 @@ class _Graph:
         return names
 
     def linear(self, value: str, weight: torch.Tensor) -> str:
+        # ONNX Runtime's own quantiser is as accurate, but needs the whole graph in float32 first. For the 135M model
+        # it takes over three times as long, and a gigabyte more.
         blocks = weight.float().reshape(len(weight), -1, BLOCK)
         scales = (blocks.abs().amax(-1) / 127).clamp(min=1e-12)
         packed = ((blocks / scales[..., None]).round() + 128).to(torch.uint8)

@@ -6,7 +6,6 @@ import torch
 from torch.testing import assert_close
 
 from agent.lab.detector.calibration import calibrate
-from agent.lab.training.epochs import Resume, run_epochs
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Trace, Verdict
 from perception.opportunity.metrics import Confusion
@@ -86,25 +85,6 @@ def test_f1_on_a_worked_example():
     confusion = Confusion.of(["negative", "negative", "positive", "none"], ["negative", "positive", "positive", "none"])
     assert (confusion.micro_f1, confusion.polarity_confusion) == (0.75, 0.25)
     assert confusion.macro_f1 == pytest.approx((2 / 3 + 2 / 3 + 1) / 3)
-
-
-def test_training_resumes_and_keeps_the_best_epoch(tmp_path):
-    def train(name, fail_at=None):
-        torch.manual_seed(0)
-        model = torch.nn.Linear(1, 1, bias=False)
-
-        def losses_of(epoch):
-            if epoch == fail_at:
-                raise KeyboardInterrupt
-            yield (model.weight - 9).square().sum()
-
-        optimizer = torch.optim.Adam(model.parameters(), 0.5)
-        run_epochs(model, optimizer, 8, losses_of, lambda: -abs(model.weight.item() - 2), Resume(tmp_path / name, "a"))
-        return model.weight.item()
-
-    with pytest.raises(KeyboardInterrupt):
-        train("parts", fail_at=2)
-    assert train("parts") == train("whole") == pytest.approx(2, abs=0.25)
 
 
 def test_a_file_that_is_no_checkpoint_is_named(tmp_path):

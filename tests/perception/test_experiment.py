@@ -78,11 +78,13 @@ def test_with_shuffled_labels_all_are_at_chance():
 def test_unanimous_labels_outweigh_more_numerous_doubtful_ones():
     # In two situations that look alike, 40% of labels are unanimous and the rest say the opposite.
     examples = [
-        Example(str(index), LABELS[(index % 2) ^ (index % 10 >= 4)], torch.eye(2)[index % 2], None, index % 10 < 4)
-        for index in range(400)
+        Example(
+            str(index % 400), LABELS[(index % 2) ^ (index % 10 >= 4)], torch.eye(2)[index % 2], None, index % 10 < 4
+        )
+        for index in range(4000)
     ]
     for weight, expected in ((1, ["positive", "negative"]), (4, ["negative", "positive"])):
-        preset = replace(PRESET, epochs=1, batch_size=16, unanimous_weight=weight)
+        preset = replace(PRESET, epochs=1, batch_size=128, unanimous_weight=weight)
         assert predict_fold(DESIGNS["words"], examples, [0, 1], preset, 0, "cpu") == expected
 
 

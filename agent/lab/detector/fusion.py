@@ -1,7 +1,6 @@
 """Gives words a voice and a face. No open set has all three from one person, so the pairs are artificial."""
 
 import random
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -9,7 +8,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from agent.lab.detector.acted import Bank
-from agent.lab.training.epochs import Resume, run_epochs
+from agent.lab.training.checkpoints import Checkpoint
+from agent.lab.training.loop import run_steps
 from perception.opportunity import LABELS
 from perception.opportunity.network import FusionNetwork
 from perception.opportunity.signals import Signals, on_grid
@@ -19,8 +19,8 @@ from perception.speech.acoustics import FRAMES_PER_S
 # smile as they tell of hardship far more often than they weep at good fortune.
 SHOWN = {"negative": (0.35, 0.07, 0.58), "positive": (0.03, 0.39, 0.58), "none": (0.06, 0.08, 0.86)}
 DURATIONS_S = (1, 2, 3, 3, 4, 4, 6, 6, 8, 12, 20, 45)
-EPOCHS = 12
-BATCHES_AN_EPOCH = 50
+STEPS = 600
+LEARNING_RATE = 1.5e-3
 BATCH_SIZE = 32
 
 
@@ -46,7 +46,13 @@ def acted_signals(
 
 
 def train_fusion(
-    network: FusionNetwork, word_logits: Tensor, labels: Tensor, voices: Bank, faces: Bank, seed: int, resume: Resume
+    network: FusionNetwork,
+    word_logits: Tensor,
+    labels: Tensor,
+    voices: Bank,
+    faces: Bank,
+    seed: int,
+    checkpoint: Checkpoint,
 ) -> None:
     """Teach voice and face what to add to the words' logits. The text branch stays as it is."""
     network.audio_scale.measure(torch.from_numpy(np.concatenate([clip for clips in voices.values() for clip in clips])))
@@ -58,24 +64,22 @@ def train_fusion(
     optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], weight_decay=0.05)
     rows = [torch.nonzero(labels == label)[:, 0].tolist() for label in range(len(LABELS))]
 
-    def losses_of(epoch: int) -> Iterator[Tensor]:
-        rng = random.Random(f"{seed}/{epoch}")
-        torch.manual_seed(seed + epoch)
-        optimizer.param_groups[0]["lr"] = 1.5e-3 * (1 - epoch / EPOCHS)
-        for _ in range(BATCHES_AN_EPOCH):
-            duration_s = rng.choice(DURATIONS_S)
-            chosen = [rng.choice(rng.choice(rows)) for _ in range(BATCH_SIZE)]
-            shown = [_draw_shown(LABELS[int(labels[row])], rng) for row in chosen]
-            batch = network.batch([acted_signals(voices, faces, *pair, duration_s, rng) for pair in shown])
-            summary, _ = network.advance(batch._replace(face=_blur(batch.face, network)))
-            # The words' logits are near certain on their own training text, which would leave nothing to learn.
-            words = word_logits[chosen] * (torch.rand(BATCH_SIZE, 1) < 0.3)
-            loss = cross_entropy(words.to(summary) + network.signal_logits(summary), labels[chosen].to(summary.device))
-            # What each modality shows is a far less noisy teacher than the label that it was paired with.
-            targets = torch.tensor([[LABELS.index(item) if item else -100 for item in pair] for pair in shown])
-            yield loss + cross_entropy(probe(summary).view(-1, len(LABELS)), targets.flatten().to(summary.device))
+    def loss_at(step: int) -> Tensor:
+        rng = random.Random(f"{seed}/{step}")
+        duration_s = rng.choice(DURATIONS_S)
+        chosen = [rng.choice(rng.choice(rows)) for _ in range(BATCH_SIZE)]
+        shown = [_draw_shown(LABELS[int(labels[row])], rng) for row in chosen]
+        batch = network.batch([acted_signals(voices, faces, *pair, duration_s, rng) for pair in shown])
+        summary, _ = network.advance(batch._replace(face=_blur(batch.face, network)))
+        # The words' logits are near certain on their own training text, which would leave nothing to learn.
+        words = word_logits[chosen] * (torch.rand(BATCH_SIZE, 1) < 0.3)
+        loss = cross_entropy(words.to(summary) + network.signal_logits(summary), labels[chosen].to(summary.device))
+        # What each modality shows is a far less noisy teacher than the label that it was paired with.
+        targets = torch.tensor([[LABELS.index(item) if item else -100 for item in pair] for pair in shown])
+        return loss + cross_entropy(probe(summary).view(-1, len(LABELS)), targets.flatten().to(summary.device))
 
-    run_epochs(model, optimizer, EPOCHS, losses_of, resume=resume, title="Voice and face")
+    rates = [LEARNING_RATE * (1 - step / STEPS) for step in range(STEPS)]
+    run_steps(model, optimizer, rates, loss_at, seed, checkpoint)
 
 
 def _draw_shown(label: str, rng: random.Random) -> tuple[str | None, str | None]:

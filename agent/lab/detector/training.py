@@ -14,7 +14,8 @@ from agent.lab.detector.calibration import calibrate
 from agent.lab.detector.fusion import acted_signals, train_fusion
 from agent.lab.detector.saving import save_detector
 from agent.lab.detector.words import LabelledAnswer, tune_words
-from agent.lab.training.epochs import Resume
+from agent.lab.training.checkpoints import Checkpoint
+from agent.lab.training.loop import Schedule
 from perception.face.embedding import FACE_KIND, FACE_WIDTH
 from perception.opportunity import LABELS
 from perception.opportunity.calibration import choose_label
@@ -24,7 +25,6 @@ from perception.opportunity.network import Architecture, FusionNetwork
 from perception.opportunity.text import TextDesign, TextEncoder
 from perception.speech.acoustics import MFCC_KIND, MFCC_WIDTH
 
-EPOCHS = 1.6
 TEXT_DESIGN = TextDesign(adapted_layers=6, reads_question=True)
 NONVERBAL_LIMIT = 0.7
 PAIRED_ANSWERS = 300
@@ -43,16 +43,15 @@ def train_default_detector(
     train: Material,
     unseen: Material,
     out: Path,
-    epochs: float,
-    seed: int,
+    schedule: Schedule,
     device: str,
 ) -> dict[str, object]:
+    seed = schedule.seed
     torch.manual_seed(seed)
     encoder = TextEncoder(text_base, TEXT_DESIGN).to(device)
     architecture = Architecture(encoder.width, MFCC_WIDTH, FACE_WIDTH, nonverbal_limit=NONVERBAL_LIMIT)
     network = FusionNetwork(architecture).to(device)
-    fingerprint = hashlib.sha256(repr((text_model, train.answers, epochs, seed)).encode()).hexdigest()
-    tune_words(encoder, network, train.answers, epochs, seed, Resume(out.with_suffix(".words.checkpoint"), fingerprint))
+    tune_words(encoder, network, train.answers, schedule, out.with_suffix(".words.checkpoint"), text_model)
     network.eval()
 
     logits, labels = _word_logits(encoder, network, unseen.answers)
@@ -63,8 +62,9 @@ def train_default_detector(
     calibration = calibration.folded()
 
     paired = random.Random(seed).sample(train.answers, min(PAIRED_ANSWERS, len(train.answers)))
-    resume = Resume(out.with_suffix(".fusion.checkpoint"), fingerprint)
-    train_fusion(network, *_word_logits(encoder, network, paired), train.voices, train.faces, seed, resume)
+    run = hashlib.sha256(repr((text_model, train.answers, schedule)).encode()).hexdigest()
+    checkpoint = Checkpoint(out.with_suffix(".fusion.checkpoint"), run)
+    train_fusion(network, *_word_logits(encoder, network, paired), train.voices, train.faces, seed, checkpoint)
     save_detector(
         out, Declaration(architecture, TEXT_DESIGN, text_model, MFCC_KIND, FACE_KIND, calibration), encoder, network
     )

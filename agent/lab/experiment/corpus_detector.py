@@ -20,7 +20,7 @@ from agent.lab.experiment.training import (
     predict,
     train_network,
 )
-from agent.lab.training.epochs import Resume
+from agent.lab.training.checkpoints import Checkpoint
 from agent.models.loader import Models
 from agent.replay.feature_cache import fingerprint
 from perception.opportunity import LABELS
@@ -68,8 +68,8 @@ def train_on_corpus(models: Models, corpus: Corpus, preset: Preset, out: Path) -
     architecture = RNN_FUSION.architecture(examples, preset)
     labels = [(example.label, example.unanimous) for example in examples]
     run = fingerprint(corpus.keys, labels, asdict(preset), text_model, settings.seed)
-    resume = Resume(out.with_suffix(".checkpoint"), run)
-    network = train_network(architecture, examples, preset, settings.seed, models.device, resume)
+    checkpoint = Checkpoint(out.with_suffix(".checkpoint"), run)
+    network = train_network(architecture, examples, preset, settings.seed, models.device, checkpoint)
     _, held = hold_out(examples, settings.seed)
     logits = predict(network, held, preset)
     declaration = Declaration(

@@ -1,7 +1,7 @@
 """Trains the paper's models, all parts jointly, on labelled instances."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from agent.lab.training.epochs import Resume, run_epochs
+from agent.lab.training.checkpoints import Checkpoint
+from agent.lab.training.loop import run_steps
 from perception.opportunity import LABELS
 from perception.opportunity.network import Architecture, FusionNetwork, Standardise
 from perception.opportunity.signals import NO_SIGNALS, STEPS_PER_S, Signals
@@ -64,7 +65,7 @@ def train_network(
     preset: Preset,
     seed: int,
     device: str,
-    resume: Resume | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> FusionNetwork:
     train, held = hold_out(examples, seed)
     torch.manual_seed(seed)
@@ -81,21 +82,23 @@ def train_network(
     class_weights = len(labels) / len(LABELS) / labels.bincount(minlength=len(LABELS)).clamp(min=1)
     weights = class_weights[labels] * torch.tensor([preset.unanimous_weight if e.unanimous else 1.0 for e in train])
 
-    def losses_of(epoch: int) -> Iterator[Tensor]:
-        rng = random.Random(f"{seed}/{epoch}")
-        torch.manual_seed(seed + epoch)
+    rng, batches = random.Random(seed), []
+    for _ in range(preset.epochs):
         # Roughly by length, as a batch costs what its longest instance does.
         order = sorted(range(len(train)), key=lambda row: len(train[row].signals or "-") * rng.uniform(1, 2))
-        batches = [order[start : start + preset.batch_size] for start in range(0, len(order), preset.batch_size)]
-        for rows in rng.sample(batches, len(batches)):
-            logits = _logits(network, [train[row] for row in rows], preset, rng)
-            yield (cross_entropy(logits, labels[rows].to(device), reduction="none") * weights[rows].to(device)).mean()
+        epoch = [order[start : start + preset.batch_size] for start in range(0, len(order), preset.batch_size)]
+        batches += rng.sample(epoch, len(epoch))
+
+    def loss_at(step: int) -> Tensor:
+        rows = batches[step]
+        logits = _logits(network, [train[row] for row in rows], preset, random.Random(f"{seed}/{step}"))
+        return (cross_entropy(logits, labels[rows].to(device), reduction="none") * weights[rows].to(device)).mean()
 
     def micro_f1() -> float:
         return float((predict(network, held, preset).argmax(1) == label_indices(held)).float().mean())
 
-    optimizer = torch.optim.Adam(network.parameters(), preset.learning_rate)
-    run_epochs(network, optimizer, preset.epochs, losses_of, micro_f1, resume, "Training" if resume else None)
+    optimizer, rates = torch.optim.Adam(network.parameters(), fused=True), [preset.learning_rate] * len(batches)
+    run_steps(network, optimizer, rates, loss_at, seed, checkpoint, micro_f1, len(batches) // preset.epochs)
     return network
 
 

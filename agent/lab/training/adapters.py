@@ -1,7 +1,6 @@
 """Adds LoRA adapters to a model, and saves them."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,14 @@ from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import save_file
 from torch import nn
 
-from dialogue.models.adapters import FORMAT_VERSION, LORA_SCALE, open_adapter
+from dialogue.models.adapters import FORMAT_VERSION, LORA_SCALE, read_adapter
 
 ENCODER_RANK = 16
 
 
-def add_lora(model: nn.Module, rank: int, targets: Sequence[str] | str) -> None:
+def add_lora(model: nn.Module, rank: int, targets: list[str] | str) -> None:
     """Freeze `model` and give the linear layers named by `targets` a trainable low-rank update."""
-    modules = targets if isinstance(targets, str) else list(targets)
-    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=modules), model)
+    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=targets), model)
 
 
 def add_lora_on_top(encoder: Any, rank: int, top_layers: int, seed: int) -> None:
@@ -43,10 +41,8 @@ def save_adapter(model: nn.Module, path: Path, **facts: Any) -> None:
 
 def load_adapter(model: nn.Module, path: Path) -> None:
     """Into a model that `add_lora` has prepared in the same way, to train it further."""
-    with open_adapter(path) as file:
-        saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    saved, _ = read_adapter(path)
     weights = trainable_state(model)
     if {name: item.shape for name, item in saved.items()} != {name: item.shape for name, item in weights.items()}:
         raise ValueError(f"{path} was trained for another model; name weights of the kind that you are training")
-    for name, weight in weights.items():
-        weight.copy_(saved[name])
+    model.load_state_dict(saved, strict=False)

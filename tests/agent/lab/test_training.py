@@ -6,7 +6,8 @@ from torch.testing import assert_close
 from agent.lab.data.examples import DATA, read_listening, read_loss, read_risk
 from agent.lab.training import loop as training
 from agent.lab.training.adapters import add_lora, load_adapter, save_adapter
-from agent.lab.training.loop import Schedule, fit
+from agent.lab.training.checkpoints import Checkpoint
+from agent.lab.training.loop import Schedule, fit, run_steps
 from dialogue.models.adapters import merge_adapter
 from dialogue.text.words import plain
 from tests.support import read_lines
@@ -46,6 +47,35 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(ValueError, match="other data"):
         train(tmp_path / "parts", points=POINTS[1:])
+
+
+def test_a_resumed_run_keeps_the_best_step_from_before(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", -1)
+
+    def climb(fail_at=None):
+        model = nn.Linear(1, 1, bias=False)
+        nn.init.zeros_(model.weight)
+
+        def loss_at(step):
+            if step == fail_at:
+                raise KeyboardInterrupt
+            return -model.weight.sum()
+
+        optimizer, checkpoint = torch.optim.Adam(model.parameters()), Checkpoint(tmp_path / "checkpoint", "a")
+        run_steps(model, optimizer, [1.0] * 8, loss_at, 0, checkpoint, lambda: -abs(model.weight.item() - 3.2), 2)
+        return model.weight.item()
+
+    with pytest.raises(KeyboardInterrupt):
+        climb(fail_at=6)
+    assert climb() == pytest.approx(4)
+
+
+def test_a_damaged_checkpoint_and_a_lack_of_examples_are_named(tmp_path):
+    (tmp_path / "torn").write_bytes(b"not weights")
+    with pytest.raises(ValueError, match="torn is damaged"):
+        train(tmp_path / "torn")
+    with pytest.raises(ValueError, match="no examples"):
+        train(tmp_path / "checkpoint", points=[])
 
 
 def test_a_merged_adapter_is_the_trained_model(tmp_path):
