@@ -294,9 +294,9 @@ class Harken:
 
     def evaluate_loss(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
         """Catches and false alarms, for each file of answers labelled by whether they tell of a death."""
-        from agent.lab.bereavement.evaluation import evaluate_loss
+        from agent.lab.bereavement.evaluation import evaluate_bereavement
 
-        return evaluate_loss(self._models, _paths(cases or ()))
+        return evaluate_bereavement(self._models, _paths(cases or ()))
 
     def evaluate_turns(self, *, data: StrPath | None = None) -> dict[str, Any]:
         """The end of turn from meaning, beside fixed timeouts, on Switchboard."""

@@ -11,7 +11,7 @@ from agent.lab.data.emocause import recall
 from agent.lab.data.situations import choose_situations
 from agent.models.loader import Models
 from agent.settings.schema import load_settings
-from dialogue.causes.ranking import Evidence, rank_causes, weigh
+from dialogue.causes.ranking import WordFeatures, rank_causes, weigh
 
 
 def main() -> None:
@@ -31,7 +31,7 @@ def main() -> None:
     def loss(weights: np.ndarray) -> float:
         return -sum(shares @ log_softmax(evidence @ weights) for evidence, shares in choices)
 
-    print(Evidence(*minimize(loss, np.zeros(len(Evidence._fields))).x.round(1).tolist()))
+    print(WordFeatures(*minimize(loss, np.zeros(len(WordFeatures._fields))).x.round(1).tolist()))
 
 
 if __name__ == "__main__":

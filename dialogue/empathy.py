@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dialogue.phrases import PhraseBook
 from dialogue.protocol import LeadIns
-from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.lexicon import DEATH
 from dialogue.text.words import plain
 
@@ -60,7 +60,7 @@ def tells_of_death(text: str) -> bool:
     return bool(DEATH.search(plain(text)))
 
 
-def tells_of_hardship(text: str, judge: Judge) -> bool:
+def tells_of_hardship(text: str, judge: PhraseClassifier) -> bool:
     """Whether any clause, read alone, is clearly bad news. It may be sarcasm, or a joy that does not outweigh it."""
     clauses = [" ".join(part.split()[:CLAUSE_WORDS]) for part in CLAUSE_BREAK.split(text) if len(part.split()) > 2]
     return len(clauses) > 1 and any(item["negative"] >= CLEARLY_BAD for item in judge(clauses[-MAX_CLAUSES:]))

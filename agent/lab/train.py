@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agent.lab.bereavement import training as loss
-from agent.lab.bereavement.evaluation import score_loss
+from agent.lab.bereavement import training as bereavement
+from agent.lab.bereavement.evaluation import score_bereavement
+from agent.lab.bereavement.examples import BereavementExample, read_bereavements
 from agent.lab.causes import focus, gee
-from agent.lab.data.examples import LossExample, held_out, read_listening, read_loss, read_risk
+from agent.lab.data.examples import held_out, read_listening, read_risk
 from agent.lab.data.folder import find_data
 from agent.lab.data.switchboard import read_labelled_turns
 from agent.lab.detector import words
@@ -107,16 +108,19 @@ def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | No
     }
 
 
-def _train_loss(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
-    base, schedule = models.settings.models.loss, _schedule(loss.SCHEDULE, models, epochs)
-    examples, answers = read_loss(), read_listening()
-    classifier = loss.train_loss(models.store.hub_model(base), examples, answers, out, schedule, models.device)
-    sets = {"held_out": examples, "held_out_ordinary": [LossExample(a.text, False) for a in loss.without_loss(answers)]}
+def _train_bereavement(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    base, schedule = models.settings.models.loss, _schedule(bereavement.SCHEDULE, models, epochs)
+    examples, answers = read_bereavements(), read_listening()
+    classifier = bereavement.train_bereavement(
+        models.store.hub_model(base), examples, answers, out, schedule, models.device
+    )
+    ordinary = [BereavementExample(text=item.text, loss=False) for item in bereavement.without_death(answers)]
+    sets = {"held_out": examples, "held_out_ordinary": ordinary}
     return {
         "base": base,
         "data": ["dialogue/data/loss.jsonl (model-written, model-labelled)", LISTENING],
         "figures": {
-            name: score_loss(classifier, [item for item in found if held_out(item.text)])
+            name: score_bereavement(classifier, [item for item in found if held_out(item.text)])
             for name, found in sets.items()
         },
     }
@@ -193,6 +197,6 @@ _TRAINERS = {
     "speaker": _train_speaker,
     "focus": _train_focus,
     "risk": _train_risk,
-    "loss": _train_loss,
+    "loss": _train_bereavement,
     "endings": _train_endings,
 }

@@ -23,12 +23,12 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class ReferenceAgreement:
     instances: list[Scored]
     too_short: int
 
     @classmethod
-    def of(cls, interviews: Sequence[LoggedInterview]) -> "Agreement":
+    def of(cls, interviews: Sequence[LoggedInterview]) -> "ReferenceAgreement":
         instances, too_short = [], 0
         for interview in interviews:
             for _, group in groupby(interview.turns, lambda record: record.instance):

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from agent.records.agreement import Agreement, paired_turns
+from agent.records.agreement import ReferenceAgreement, paired_turns
 from agent.records.copies import note_copy
 from agent.records.log import replace_whole
 from agent.records.reading import LoggedInterview, read_run
@@ -21,10 +21,10 @@ GENERATOR = '<meta name="generator" content="harken report">'
 
 def write_report(run: Path, out: Path, compare: Path | None) -> Path:
     interviews = read_run(run)
-    runs = [(run.resolve().name, Agreement.of(interviews))]
+    runs = [(run.resolve().name, ReferenceAgreement.of(interviews))]
     comparison, others = None, read_run(compare) if compare else []
     if compare:
-        runs.append((compare.resolve().name, Agreement.of(others)))
+        runs.append((compare.resolve().name, ReferenceAgreement.of(others)))
         comparison = _compare(interviews, others)
     if out.exists() and not is_report(out):
         raise ValueError(f"{out} exists and is not a report; choose another --out")

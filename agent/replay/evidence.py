@@ -25,7 +25,7 @@ from perception.recordings.face_features import ROLES_BY_KIND
 from perception.recordings.recording import Recording, open_recording
 from perception.recordings.sources import OWN_LOG, Source
 from perception.recordings.transcripts import Utterance
-from perception.recordings.wizard import Wizard
+from perception.recordings.wizard import WizardPhrases
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class OpenedSource:
 
     def evidence(self, progress: bool = False) -> Evidence:
         settings, recording = self._models.settings, self._recording
-        wizard = Wizard(settings.load_phrases())
+        wizard = WizardPhrases(settings.load_phrases())
         if self.logged:
             return self._from_own_log(self.logged, wizard)
         folder = (settings.cache_folder if settings.replay.cache else self._scratch) / "features" / self.key
@@ -95,7 +95,7 @@ class OpenedSource:
             any(line.text for line in recording.interviewer),
         )
 
-    def _from_own_log(self, logged: LoggedInterview, wizard: Wizard) -> Evidence:
+    def _from_own_log(self, logged: LoggedInterview, wizard: WizardPhrases) -> Evidence:
         """It is never cached, as its owner may withdraw."""
         if self._asr:
             turns = in_logged_turns(self._perceive(wizard), logged.turns)
@@ -110,7 +110,7 @@ class OpenedSource:
         masked = logged.facts.get("replay", {}).get("interviewer_masked", True)
         return Evidence(exchanges, perceived, "asr" if self._asr else "log", masked, empathised_turns(logged))
 
-    def _perceive(self, wizard: Wizard) -> Iterable[Turn]:
+    def _perceive(self, wizard: WizardPhrases) -> Iterable[Turn]:
         playback, transcript = Playback(self._models, self._recording, self._face_kind), self._recording.transcript
         if self._asr or transcript is None:
             return playback.recognised_turns(wizard)

@@ -21,7 +21,7 @@ from perception.recordings.media import has_video, to_pixels, video_frames
 from perception.recordings.recording import Recording
 from perception.recordings.soundtrack import Soundtrack
 from perception.recordings.transcripts import Utterance
-from perception.recordings.wizard import Wizard
+from perception.recordings.wizard import WizardPhrases
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
 
@@ -66,7 +66,7 @@ class Playback:
                 yield Turn(whole.text, whole.start_s, whole.end_s, signals)
             self._note_faces(senses.now_s)
 
-    def recognised_turns(self, wizard: Wizard) -> Iterator[Turn]:
+    def recognised_turns(self, wizard: WizardPhrases) -> Iterator[Turn]:
         """Turns from voice activity and words from Whisper. Sound without words is no turn."""
         if self.soundtrack is None:
             raise ValueError(f"interview {self._recording.id} has no audio to recognise; replay it without --asr")
@@ -86,7 +86,7 @@ class Playback:
                     texts, signals = [], []
             self._note_faces(senses.now_s)
 
-    def _turn_events(self, machine: Segmenter, senses: Senses, wizard: Wizard) -> Iterator[TurnEvent]:
+    def _turn_events(self, machine: Segmenter, senses: Senses, wizard: WizardPhrases) -> Iterator[TurnEvent]:
         activity = VoiceActivity()
         # However short the interviewer's line, what follows it is another turn.
         lines = deque(line for line in self._recording.interviewer if not wizard.read(line.text).is_backchannel)

@@ -7,7 +7,7 @@ import torch
 
 from dialogue.models.adapters import merge_adapter
 from dialogue.tagger import WordTagger, windows
-from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.words import Span, normalise, spoken_words, word_spans
 
 MIN_FOCUS_WORDS, MAX_FOCUS_WORDS = 2, 20
@@ -26,7 +26,7 @@ class FocusFinder:
         if weights:
             merge_adapter(self.tagger, weights)
 
-    def find(self, question: str | None, text: str, polarity: str, judge: Judge | None = None) -> Span:
+    def find(self, question: str | None, text: str, polarity: str, judge: PhraseClassifier | None = None) -> Span:
         """The run of words that best explains a feeling of this polarity.
 
         In a story of hardship overcome the tagger is drawn to the hardship, so `judge` has a say among its choices.
@@ -64,7 +64,7 @@ class FocusFinder:
         return [(score, Span(spans[run[0]].start, spans[run[-1]].end)) for score, run in kept]
 
 
-def _one_clause(text: str, focus: Span, chance: float, polarity: str, judge: Judge) -> Span:
+def _one_clause(text: str, focus: Span, chance: float, polarity: str, judge: PhraseClassifier) -> Span:
     """A small speaker can reflect one clause. Misfortune is told before its effects, and good news after its past."""
     lost_in_the_past = polarity == "positive" and chance < CARRIES_FEELING
     end = len(text) if lost_in_the_past else focus.end

@@ -1,4 +1,4 @@
-"""Spots one kind of statement anywhere in an answer: the body of the risk check and the loss check."""
+"""Spots one kind of statement anywhere in an answer: the body of the risk check and the bereavement check."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -14,7 +14,7 @@ from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.options import ReplyOptions
 from dialogue.replies.speaker import Draft, Speaker, Steering
-from dialogue.text.clauses import Judge
+from dialogue.text.clauses import PhraseClassifier
 from dialogue.text.words import spoken_words, words
 
 MIN_EXCERPT_PROBABILITY = 0.5
@@ -55,7 +55,7 @@ class Composer:
     finder: FocusFinder
     gee: Gee
     speaker: Speaker
-    judge: Judge
+    judge: PhraseClassifier
 
     def compose(
         self,

@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 
 from dialogue.replies.context import Context
 from dialogue.replies.vocabulary import LISTENER_WORDS, PRONOUNS, WORDS_BY_POLARITY
-from dialogue.text.clauses import CLAUSE_BREAK, Judge
+from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
 from dialogue.text.words import inflections, plain, stem, words
 
@@ -35,7 +35,7 @@ _JOINING = word_set("after since when that with because while")
 _NO_FACT = (STOP_WORDS | FEELING_WORDS | LISTENER_WORDS | _RELATIVES).union(*WORDS_BY_POLARITY.values())
 
 
-def welcomes_hardship(sentence: str, context: Context, judge: Judge) -> str | None:
+def welcomes_hardship(sentence: str, context: Context, judge: PhraseClassifier) -> str | None:
     """Good news often comes with its bad past, and a glad reply must not be glad about that part."""
     if context.polarity != "positive":
         return None
@@ -86,10 +86,10 @@ def takes_anothers_part(said: str, sentence: str) -> str | None:
 
 def mourns_the_wrong_person(said: str, sentence: str) -> str | None:
     """The person, if the reply has them lost or dead when the answer only mentions them beside another's death."""
-    if not (DEATH.search(plain(said)) and any(_losses(plain(sentence)))):
+    if not (DEATH.search(plain(said)) and any(_bereavements(plain(sentence)))):
         return None
     lost = set[str]()
-    for before, after in _losses(plain(said)):
+    for before, after in _bereavements(plain(said)):
         near = after[:OBJECT_REACH_WORDS]
         if objects := _people_in(takewhile(lambda word: word not in _NEW_SUBJECT, near)):
             lost |= objects
@@ -98,11 +98,13 @@ def mourns_the_wrong_person(said: str, sentence: str) -> str | None:
             # After "my aunt came round and I ...", only a pronoun can lead back to the aunt.
             if not {"i", "we"}.intersection(between) or _THIRD_PERSON.intersection([*between, *near]):
                 lost |= _people_in(before[max(0, named[-1] - 3) :])
-    mourned = set[str]().union(*(_people_in([*before[-2:], *after[:3]]) for before, after in _losses(plain(sentence))))
+    mourned = set[str]().union(
+        *(_people_in([*before[-2:], *after[:3]]) for before, after in _bereavements(plain(sentence)))
+    )
     return min(mourned & _people_in(words(said)) - lost, default=None)
 
 
-def _losses(text: str) -> Iterator[tuple[list[str], list[str]]]:
+def _bereavements(text: str) -> Iterator[tuple[list[str], list[str]]]:
     """The words before each mention of a death or a loss, and those from it on."""
     for match in chain(DEATH.finditer(text), _LOSS.finditer(text)):
         yield text[: match.start()].split(), text[match.start() :].split()

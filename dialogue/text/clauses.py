@@ -6,4 +6,4 @@ from collections.abc import Callable, Mapping, Sequence
 CLAUSE_BREAK = re.compile(r"[.!?]+\s|\b(?:and|but|so)\b(?= (?:i|we|he|she|it|its|they|now|then|my)\b)", re.IGNORECASE)
 
 # Gives each phrase, read alone, its probabilities of negative, positive and none.
-Judge = Callable[[Sequence[str]], Sequence[Mapping[str, float]]]
+PhraseClassifier = Callable[[Sequence[str]], Sequence[Mapping[str, float]]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perception.recordings.transcripts import Transcript, Utterance
-from perception.recordings.wizard import Wizard, response_label
+from perception.recordings.wizard import WizardPhrases, response_label
 
 MIN_INSTANCE_S = 1.5  # The paper drops shorter ones.
 
@@ -22,7 +22,7 @@ class Exchange:
     response: str | None = None
 
 
-def group_turns(transcript: Transcript, wizard: Wizard, gap_s: float) -> list[list[Utterance]]:
+def group_turns(transcript: Transcript, wizard: WizardPhrases, gap_s: float) -> list[list[Utterance]]:
     """A turn ends where the interviewer speaks, unless it is a backchannel under the participant's speech.
 
     With no interviewer lines, it ends at a gap of `gap_s`.
@@ -52,7 +52,7 @@ def as_one(rows: Sequence[Utterance]) -> Utterance:
     return Utterance(rows[0].start_s, max(row.end_s for row in rows), " ".join(row.text for row in rows))
 
 
-def place_turns(turns: Sequence[Utterance], transcript: Transcript | None, wizard: Wizard) -> list[Exchange]:
+def place_turns(turns: Sequence[Utterance], transcript: Transcript | None, wizard: WizardPhrases) -> list[Exchange]:
     """With no interviewer lines, each turn is an instance of its own."""
     spoken = [line for line in transcript.interviewer if line.text] if transcript else []
     if not transcript or not spoken:
@@ -78,7 +78,7 @@ def place_turns(turns: Sequence[Utterance], transcript: Transcript | None, wizar
 
 
 def _response_to(
-    turn: Utterance, lines: Sequence[Utterance], wordless: Sequence[Utterance], wizard: Wizard
+    turn: Utterance, lines: Sequence[Utterance], wordless: Sequence[Utterance], wizard: WizardPhrases
 ) -> list[Utterance]:
     """What follows a new question and a scrubbed or unintelligible answer to it responds to that answer instead."""
     response, asked_s = [], math.inf

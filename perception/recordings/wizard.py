@@ -47,7 +47,7 @@ class Line:
         return self.is_new_question and set(self.kinds) <= {"backchannel"}
 
 
-class Wizard:
+class WizardPhrases:
     def __init__(self, table: PhraseTable) -> None:
         phrases = [(_words(phrase), kind) for kind in KINDS for phrase in getattr(table, kind)]
         self._phrases = sorted(phrases, key=lambda phrase: -len(phrase[0]))

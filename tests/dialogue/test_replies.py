@@ -117,7 +117,7 @@ def test_a_word_that_makes_no_sense_in_its_place_is_not_said_back(models, said, 
 
 
 @pytest.mark.parametrize(
-    ("text", "is_loss"),
+    ("text", "bereaved"),
     [
         ("Our trip to Rome was wonderful, the year before the stroke took my wife.", True),
         ("i'm so happy with the new job and i know dad is smiling down from heaven", True),
@@ -126,9 +126,9 @@ def test_a_word_that_makes_no_sense_in_its_place_is_not_said_back(models, said, 
         ("i'm so happy with the new job and dad took me out to celebrate", False),
     ],
 )
-def test_good_news_that_hints_at_a_death_is_not_cheered(harken, protocol, text, is_loss):
+def test_good_news_that_hints_at_a_death_is_not_cheered(harken, protocol, text, bereaved):
     reply = harken.respond(text, always=True)["reply"]["text"]
-    assert reply.startswith(protocol.lead_ins.positive) != is_loss
+    assert reply.startswith(protocol.lead_ins.positive) != bereaved
 
 
 def test_an_instruction_that_the_speaker_repeats_is_not_spoken(harken, models, protocol, monkeypatch):

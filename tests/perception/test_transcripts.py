@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from perception.recordings.exchanges import as_one, group_turns, place_turns
 from perception.recordings.tables import read_table
 from perception.recordings.transcripts import COLUMNS, Utterance, read_transcript, strip_markup
-from perception.recordings.wizard import Wizard, response_label
+from perception.recordings.wizard import WizardPhrases, response_label
 from tests.support import dialogue, transcript_of
 
 TEXT = transcript_of([(1.5, 2.25, "Ellie", "how_are3 (how are you)"), (3.125, 1004.5, "Participant", "at the café")])
@@ -22,7 +22,7 @@ def read(tmp_path):
 
 @pytest.fixture(scope="module")
 def wizard(settings):
-    return Wizard(settings.load_phrases())
+    return WizardPhrases(settings.load_phrases())
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
-"""Trains and scores the loss check's classifier."""
+"""Trains the bereavement check's classifier."""
 
 import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.lab.data.examples import ListeningExample, LossExample, held_out
+from agent.lab.bereavement.examples import BereavementExample
+from agent.lab.data.examples import ListeningExample, held_out
 from agent.lab.training.loop import Schedule
 from agent.lab.training.spotter import Example, any_window, bury, tune_spotter
 from dialogue.empathy import tells_of_death
@@ -16,23 +17,23 @@ ORDINARY_ANSWERS = 1500
 BURIED_SHARE = 0.2
 
 
-def without_loss(answers: Sequence[ListeningExample]) -> list[ListeningExample]:
+def without_death(answers: Sequence[ListeningExample]) -> list[ListeningExample]:
     """Good news and small talk that name no death. A few hint at one, which training can bear."""
     return [item for item in answers if item.label != "negative" and not tells_of_death(item.text)]
 
 
-def train_loss(
+def train_bereavement(
     base: Path,
-    examples: Sequence[LossExample],
+    examples: Sequence[BereavementExample],
     answers: Sequence[ListeningExample],
     out: Path,
     schedule: Schedule,
     device: str,
 ) -> Spotter:
     rng = random.Random(schedule.seed)
-    ordinary = [item.text for item in without_loss(answers) if not held_out(item.text)]
+    ordinary = [item.text for item in without_death(answers) if not held_out(item.text)]
     train: list[Example] = [
-        (None, bury(item.text, ordinary, rng) if rng.random() < BURIED_SHARE else item.text, item.loss)
+        (None, bury(item.text, ordinary, rng) if rng.random() < BURIED_SHARE else item.text, item.bereaved)
         for item in examples
         if not held_out(item.text)
     ]

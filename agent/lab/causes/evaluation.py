@@ -24,7 +24,7 @@ from agent.lab.training.loop import Schedule
 from agent.models.loader import Models
 from dialogue.causes.emotions import EMOTIONS
 from dialogue.causes.gee import Gee
-from dialogue.causes.ranking import WEIGHTS, Evidence, rank_causes
+from dialogue.causes.ranking import WEIGHTS, WordFeatures, rank_causes
 
 KS = (1, 3, 5)
 ATTENTION_SCHEDULE = Schedule(epochs=0.25, learning_rate=1e-3, batch_size=32)
@@ -73,7 +73,7 @@ def evaluate_causes(
 def _rankers(models: Models, data: Path | None, names: Sequence[str]) -> dict[str, Callable[[str], Ranking]]:
     read = lru_cache(maxsize=1)(lambda text: models.gee.read(text, models.settings.causes.emotions))
 
-    def ours(weights: Evidence, text: str) -> Ranking:
+    def ours(weights: WordFeatures, text: str) -> Ranking:
         emotions = list(read(text).emotions) if weights.gee else None
         return Ranking([cause.word for cause in rank_causes(text, read(text), weights)], emotions)
 

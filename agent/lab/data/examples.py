@@ -11,7 +11,6 @@ DATA = Path(dialogue.__file__).with_name("data")
 CASES = DATA / "cases"
 LISTENING = DATA / "listening.jsonl"
 RISK = DATA / "risk.jsonl"
-LOSS = DATA / "loss.jsonl"
 
 
 class ListeningExample(NamedTuple):
@@ -28,11 +27,6 @@ class RiskExample(NamedTuple):
     risk: bool
 
 
-class LossExample(NamedTuple):
-    text: str
-    loss: bool
-
-
 def held_out(key: str) -> bool:
     """One in ten, by content, so that an example keeps its side as the files grow."""
     return zlib.crc32(key.encode()) % 10 == 0
@@ -44,10 +38,6 @@ def read_listening(path: Path = LISTENING) -> list[ListeningExample]:
 
 def read_risk(path: Path = RISK) -> list[RiskExample]:
     return [RiskExample(*row) for row in _read(path, RiskExample._fields)]
-
-
-def read_loss(path: Path = LOSS) -> list[LossExample]:
-    return [LossExample(*row) for row in _read(path, LossExample._fields)]
 
 
 def _read(path: Path, fields: tuple[str, ...]) -> list[list]:  # type: ignore[type-arg]

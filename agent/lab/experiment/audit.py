@@ -13,14 +13,14 @@ from perception.opportunity import LABELS
 from perception.recordings.exchanges import MIN_INSTANCE_S, as_one, group_instances, group_turns, place_turns, spoken_s
 from perception.recordings.recording import open_recording
 from perception.recordings.sources import find_sources
-from perception.recordings.wizard import Wizard
+from perception.recordings.wizard import WizardPhrases
 
 PAPER = {"instances": 2185, "people": 186, "shares": {"negative": 0.206, "positive": 0.406, "none": 0.388}}
 COMMONEST_LINES = 25
 
 
 def audit_corpus(settings: Settings, paths: Sequence[Path]) -> dict[str, Any]:
-    wizard = Wizard(settings.load_phrases())
+    wizard = WizardPhrases(settings.load_phrases())
     labels, unmatched, dropped = Counter[str](), Counter[str](), Counter[str]()
     excluded: dict[str, str] = {}
     notes: dict[str, list[str]] = {}

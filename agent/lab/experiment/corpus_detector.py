@@ -10,7 +10,7 @@ from tqdm import tqdm
 from agent.lab.detector.calibration import calibrate
 from agent.lab.detector.saving import save_detector
 from agent.lab.experiment.folds import Design
-from agent.lab.experiment.instances import Corpus, Instance
+from agent.lab.experiment.instances import Corpus, LabelledInstance
 from agent.lab.experiment.training import (
     PRESETS,
     Example,
@@ -46,7 +46,7 @@ def frozen_encoder(models: Models) -> TextEncoder:
     )
 
 
-def examples_of(instances: Sequence[Instance], encoder: TextEncoder | None) -> list[Example]:
+def examples_of(instances: Sequence[LabelledInstance], encoder: TextEncoder | None) -> list[Example]:
     return [
         Example(
             item.interview,

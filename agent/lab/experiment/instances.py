@@ -35,7 +35,7 @@ logger = logging.getLogger("harken")
 
 
 @dataclass(frozen=True)
-class Instance:
+class LabelledInstance:
     interview: str
     number: int  # The `instance` of its turns in a replay's log.
     question: str | None
@@ -54,7 +54,7 @@ class Instance:
 class Corpus:
     sources: list[Source]
     votes: Votes | None
-    instances: list[Instance] = field(default_factory=list)
+    instances: list[LabelledInstance] = field(default_factory=list)
     excluded: dict[str, str] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     keys: list[str] = field(default_factory=list)  # Of each interview's content.
@@ -128,13 +128,15 @@ class Corpus:
                     unanimous = len(votes) > 1 and len(set(votes)) == 1
                     first, last = exchanges[0], exchanges[-1]
                     found.append(
-                        Instance(source.id, number, first.question, spoken, signals, last.label, label, unanimous)
+                        LabelledInstance(
+                            source.id, number, first.question, spoken, signals, last.label, label, unanimous
+                        )
                     )
             self.instances += found
             self.keys.append(opened.key)
 
 
-def with_other_features(models: Models, corpus: Corpus, action_units: str | None) -> list[Instance]:
+def with_other_features(models: Models, corpus: Corpus, action_units: str | None) -> list[LabelledInstance]:
     """The same instances with eGeMAPS for a voice and action units for a face."""
     instances, max_s = [], models.settings.replay.max_s
     for source in tqdm(corpus.sources, "eGeMAPS and action units", unit="interview"):

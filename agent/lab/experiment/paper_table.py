@@ -13,7 +13,13 @@ from tqdm import tqdm
 from agent.lab.experiment.behaviour import analyse, plot
 from agent.lab.experiment.corpus_detector import RNN_FUSION, examples_of, frozen_encoder
 from agent.lab.experiment.folds import PAPER, Design, majority_fold, make_folds, predict_fold, vader_labels
-from agent.lab.experiment.instances import ACTION_UNIT_KINDS, RESNET_KINDS, Corpus, Instance, with_other_features
+from agent.lab.experiment.instances import (
+    ACTION_UNIT_KINDS,
+    RESNET_KINDS,
+    Corpus,
+    LabelledInstance,
+    with_other_features,
+)
 from agent.lab.experiment.training import Preset
 from agent.lab.experiment.word_categories import WordCategories
 from agent.lab.figures.intervals import f1_intervals
@@ -132,7 +138,7 @@ def _row(name: str, corpus: Corpus, predictions: Sequence[str], seed: int) -> di
 
 
 def _behaviour(
-    instances: Sequence[Instance], units: str | None, categories: WordCategories, path: Path
+    instances: Sequence[LabelledInstance], units: str | None, categories: WordCategories, path: Path
 ) -> list[dict[str, Any]]:
     voices, faces = [], []
     for signals in (instance.signals for instance in instances):

@@ -3,7 +3,8 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from agent.lab.data.examples import DATA, read_listening, read_loss, read_risk
+from agent.lab.bereavement.examples import read_bereavements
+from agent.lab.data.examples import DATA, read_listening, read_risk
 from agent.lab.training import loop as training
 from agent.lab.training.adapters import add_lora, load_adapter, save_adapter
 from agent.lab.training.checkpoints import Checkpoint
@@ -109,6 +110,6 @@ def test_the_listening_examples_are_whole():
 
 
 def test_no_case_is_a_training_example():
-    trained = {plain(example.text) for example in [*read_listening(), *read_risk(), *read_loss()]}
+    trained = {plain(example.text) for example in [*read_listening(), *read_risk(), *read_bereavements()]}
     cases = {plain(case["text"]) for path in (DATA / "cases").glob("*.jsonl") for case in read_lines(path)}
     assert not {text for text in cases & trained if len(text.split()) > 2}  # A bare "yes" belongs to everyone.

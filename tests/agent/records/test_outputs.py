@@ -8,7 +8,7 @@ import pytest
 from pympi.Elan import Eaf
 from pympi.Praat import TextGrid
 
-from agent.records.agreement import Agreement
+from agent.records.agreement import ReferenceAgreement
 from agent.records.reading import read_run
 from agent.records.turn_record import TurnRecord
 from agent.replay.batch import replay_all
@@ -50,7 +50,7 @@ def test_the_published_schema_is_the_records_own_and_real_logs_meet_it(harken, s
 
 
 def test_agreement_is_taken_at_instance_ends(run):
-    agreement = Agreement.of(read_run(run))
+    agreement = ReferenceAgreement.of(read_run(run))
     assert agreement.confusion.counts == [[1, 0, 0], [0, 0, 0], [0, 1, 1]]
     assert [item.text for item in agreement.disagreements] == ["i won a cup"]
 
