@@ -60,6 +60,7 @@ def serve_from(commit: str, route: Route) -> None:
 def measure(browser: Browser, address: str, case: str | None, commit: str | None, seconds: float) -> float:
     page = browser.new_page(viewport={"width": 1200, "height": 760})
     if commit:
+        page.context.grant_permissions(["local-network-access"])  # Chromium takes a routed page for a remote one.
         page.route("**/*", partial(serve_from, commit))
     script, camera = CASES[case] if case else ("", False)
     page.add_init_script(script)
@@ -74,7 +75,7 @@ def measure(browser: Browser, address: str, case: str | None, commit: str | None
     percent = percent_of_a_core(browser, page, seconds)
     if case:
         page.locator("#end").click()
-        page.locator("#debrief").wait_for()
+        page.locator("#debrief").wait_for(timeout=90_000)
     page.context.close()
     return percent
 
