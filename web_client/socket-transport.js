@@ -1,6 +1,6 @@
 // Sound and small pictures over the page's WebSocket. agent/live/socket_transport.py describes the messages.
 
-import { element } from "./dom.js";
+import { create, element } from "./dom.js";
 import { askToAllowSound, showMessage } from "./view.js";
 
 const AUDIO = 1;
@@ -38,7 +38,7 @@ export class SocketTransport {
     const checkSound = () => this.#context.state === "suspended" && askToAllowSound(() => this.#context.resume());
     this.#timers.push(setTimeout(checkSound, STARTING_MS));
     if (!this.#stream.getVideoTracks().length) return;
-    const canvas = new OffscreenCanvas(1, 1);
+    const canvas = create("canvas");
     this.#timers.push(setInterval(() => this.#sendPicture(canvas), PICTURE_MS));
   }
 
@@ -72,14 +72,15 @@ export class SocketTransport {
     return worklet;
   }
 
-  async #sendPicture(canvas) {
+  #sendPicture(canvas) {
     const video = element("self-view");
     if (!video.videoWidth || this.#socket.bufferedAmount > BACKLOG_BYTES) return;
     const scale = LONG_SIDE_PX / Math.max(video.videoWidth, video.videoHeight);
     [canvas.width, canvas.height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
     canvas.getContext("2d").drawImage(video, 0, 0, canvas.width, canvas.height);
-    const jpeg = await canvas.convertToBlob({ type: "image/jpeg", quality: 0.7 });
-    if (jpeg.size <= MAX_PICTURE_BYTES) this.#send(PICTURE, await jpeg.arrayBuffer());
+    // Not toBlob, which waits for the page to be idle: on a busy computer the face would come after its turn.
+    const jpeg = atob(canvas.toDataURL("image/jpeg", 0.7).split(",")[1]);
+    if (jpeg.length <= MAX_PICTURE_BYTES) this.#send(PICTURE, Uint8Array.from(jpeg, (byte) => byte.charCodeAt(0)));
   }
 
   #send(kind, body) {

@@ -11,9 +11,10 @@ from playwright.sync_api import expect
 
 from agent.live.workers import cancel
 from agent.records.reading import read_run
+from perception.recordings.media import to_pixels, video_frames
 from tests.agent.live.browser import chromium, consent, inspect, press, type_answer
 from tests.agent.live.lab import ORDINARY, lab_for_browsers, quick_models
-from tests.support import RATE, quiet
+from tests.support import RATE, portrait, quiet
 
 STORED = "JSON.stringify([{ ...sessionStorage }, { ...localStorage }])"
 UNANSWERED_PROMPT = "navigator.mediaDevices.getUserMedia = () => new Promise(() => {});"
@@ -140,11 +141,12 @@ def test_typing_waits_for_no_permission_and_asking_aloud_to_withdraw_opens_the_d
 
 def test_with_udp_closed_the_socket_carries_the_voice_and_the_face(tmp_path, speak):
     with visit(tmp_path, [*quiet(8), *speak("I seem to have lost my hat."), *quiet(3)], script=NO_UDP) as here:
-        start(here.page, "Start", camera=True)
+        start(here.page, "Start", camera=True, recording=True)
         expect(here.page.get_by_role("log")).to_contain_text("sorry")
         assert here.page.evaluate("peer.connectionState") == "closed"
     assert here.logged().events("transport")[0]["name"] == "websocket"
-    assert here.logged().turns[0].modalities.face
+    _, picture = next(video_frames(here.logged().folder / "video.webm", "video", 5))
+    assert to_pixels(picture).mean() == pytest.approx(portrait().mean(), abs=10)
 
 
 def test_when_webrtc_dies_the_interview_carries_on_over_the_socket(tmp_path):
