@@ -9,33 +9,27 @@ from perception.opportunity import LABELS
 @dataclass(frozen=True)
 class Confusion:
     counts: list[list[int]]  # Rows are the true labels and columns the predicted, in the order of LABELS.
+    micro_f1: float  # Over all three labels, which makes it equal to accuracy.
+    macro_f1: float
 
     @classmethod
     def of(cls, truths: Sequence[str], predictions: Sequence[str]) -> "Confusion":
-        pairs = list(zip(truths, predictions, strict=True))
-        return cls([[pairs.count((truth, prediction)) for prediction in LABELS] for truth in LABELS])
+        from sklearn.metrics import confusion_matrix, f1_score  # Here, so that the server never loads it.
+
+        micro, macro = (
+            float(f1_score(truths, predictions, labels=LABELS, average=kind, zero_division=0))
+            for kind in ("micro", "macro")
+        )
+        return cls(confusion_matrix(truths, predictions, labels=LABELS).tolist(), micro, macro)
 
     @property
     def n(self) -> int:
         return sum(map(sum, self.counts))
 
     @property
-    def micro_f1(self) -> float:
-        """Over all three labels, which makes it equal to accuracy."""
-        return sum(row[index] for index, row in enumerate(self.counts)) / max(self.n, 1)
-
-    @property
-    def macro_f1(self) -> float:
-        scores = [
-            2 * row[index] / max(sum(row) + sum(other[index] for other in self.counts), 1)
-            for index, row in enumerate(self.counts)
-        ]
-        return sum(scores) / len(scores)
-
-    @property
     def polarity_confusion(self) -> float:
         """The share of all cases in which negative was taken for positive, or the reverse."""
-        return (self.counts[0][1] + self.counts[1][0]) / max(self.n, 1)
+        return (self.counts[0][1] + self.counts[1][0]) / self.n
 
     def figures(self) -> dict[str, float]:
         return {

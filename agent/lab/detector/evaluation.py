@@ -34,6 +34,8 @@ def evaluate_detector(models: Models, files: Sequence[Path], data: Path | None) 
             print("cases/spoken.jsonl is left out: give its folder with --data", file=sys.stderr)
     results = []
     for path, cases in [(path, read_jsonl(path, LabelledCase)) for path in files]:
+        if not cases:
+            raise ValueError(f"{path} has no labelled answers; write one object a line")
         verdicts = [models.detector.judge(case.question, case.text, Trace()) for case in tqdm(cases, disable=None)]
         confusion = Confusion.of([case.label for case in cases], [models.label(item) for item in verdicts])
         about = {"cases": path.name, "modalities": ["text"], "threshold": models.threshold, "labels": list(LABELS)}

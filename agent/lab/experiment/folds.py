@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.lab.experiment.training import Example, Preset, predict, split_people, train_network
+from agent.lab.experiment.training import Example, Fold, Preset, predict, split_people, train_network
 from perception.opportunity import LABELS
 from perception.opportunity.network import Architecture
 
@@ -45,28 +45,25 @@ class Design:
         )
 
 
-def make_folds(people: Sequence[str], count: int, seed: int) -> list[list[int]]:
-    """The rows that each fold tests."""
+def make_folds(people: Sequence[str], count: int, seed: int) -> list[Fold]:
     if not 2 <= count <= len(set(people)) or len(set(people)) < 4:
         raise ValueError(
             f"{count} folds need at least {max(count, 4)} people with labelled instances, and there are "
             f"{len(set(people))}; give more interviews or fewer --folds"
         )
-    return [[row for row, person in enumerate(people) if person in part] for part in split_people(people, count, seed)]
+    return split_people(people, count, seed)
 
 
 def predict_fold(
-    design: Design, examples: Sequence[Example], tested: Sequence[int], preset: Preset, seed: int, device: str
+    design: Design, examples: Sequence[Example], fold: Fold, preset: Preset, seed: int, device: str
 ) -> list[str]:
-    unseen = set(tested)
-    train = [example for row, example in enumerate(examples) if row not in unseen]
+    train = [examples[row] for row in fold.train]
     network = train_network(design.architecture(examples, preset), train, preset, seed, device)
-    return [LABELS[index] for index in predict(network, [examples[row] for row in tested], preset).argmax(1)]
+    return [LABELS[index] for index in predict(network, [examples[row] for row in fold.test], preset).argmax(1)]
 
 
-def majority_fold(labels: Sequence[str], tested: Sequence[int]) -> list[str]:
-    unseen = set(tested)
-    return [max(LABELS, key=[label for row, label in enumerate(labels) if row not in unseen].count)] * len(tested)
+def majority_fold(labels: Sequence[str], fold: Fold) -> list[str]:
+    return [max(LABELS, key=[labels[row] for row in fold.train].count)] * len(fold.test)
 
 
 def vader_labels(texts: Sequence[str]) -> list[str]:

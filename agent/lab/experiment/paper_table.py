@@ -20,7 +20,7 @@ from agent.lab.experiment.instances import (
     LabelledInstance,
     with_other_features,
 )
-from agent.lab.experiment.training import Preset
+from agent.lab.experiment.training import Fold, Preset
 from agent.lab.experiment.word_categories import WordCategories
 from agent.lab.figures.intervals import f1_intervals
 from agent.models.loader import Models
@@ -64,7 +64,8 @@ def cross_validate(
     labels = [instance.label for instance in corpus.instances]
     folds = make_folds([instance.interview for instance in corpus.instances], fold_count, seed)
     text_model = models.settings.models.corpus_text_encoder
-    progress = _Progress(out, fingerprint(corpus.keys, labels, asdict(preset), folds, text_model, seed, units), folds)
+    run = fingerprint(corpus.keys, labels, asdict(preset), [fold.test for fold in folds], text_model, seed, units)
+    progress = _Progress(out, run, folds)
     others = with_other_features(models, corpus, units)
     main, other = examples_of(corpus.instances, frozen_encoder(models)), examples_of(others, None)
 
@@ -106,7 +107,7 @@ def cross_validate(
 class _Progress:
     """Keeps each fold's predictions, as the whole table can take days on a CPU."""
 
-    def __init__(self, out: Path, run: str, folds: Sequence[list[int]]) -> None:
+    def __init__(self, out: Path, run: str, folds: Sequence[Fold]) -> None:
         self._path, self._folds = out / "folds.json", folds
         self._state: dict[str, Any] = {"format": 1, "fingerprint": run, "predictions": {}}
         if self._path.exists():
@@ -116,7 +117,7 @@ class _Progress:
             raise ValueError(f"{out} holds another experiment; choose another --out")
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def run(self, name: str, predict: Callable[[list[int]], list[str]]) -> list[str]:
+    def run(self, name: str, predict: Callable[[Fold], list[str]]) -> list[str]:
         done = self._state["predictions"].setdefault(name, [])
         for fold in tqdm(self._folds[len(done) :], name, unit="fold"):
             done.append(predict(fold))
@@ -124,7 +125,7 @@ class _Progress:
         by_row = {
             row: label
             for fold, labels in zip(self._folds, done, strict=True)
-            for row, label in zip(fold, labels, strict=True)
+            for row, label in zip(fold.test, labels, strict=True)
         }
         return [by_row[row] for row in range(len(by_row))]
 

@@ -3,9 +3,11 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from sklearn.model_selection import PredefinedSplit
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -44,19 +46,25 @@ class Example:
     unanimous: bool = False
 
 
-def split_people(people: Sequence[str], parts: int, seed: int) -> list[set[str]]:
+class Fold(NamedTuple):
+    train: list[int]
+    test: list[int]
+
+
+def split_people(people: Sequence[str], parts: int, seed: int) -> list[Fold]:
+    """People are dealt out here, and not by GroupKFold, as a stored experiment resumes only on the same folds."""
     shuffled = sorted(set(people))
     random.Random(seed).shuffle(shuffled)
-    return [set(shuffled[part::parts]) for part in range(parts)]
+    splitter = PredefinedSplit([shuffled.index(person) % parts for person in people])
+    return [Fold(train.tolist(), test.tolist()) for train, test in splitter.split()]
 
 
 def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
     """The examples to train on, and those of a fifth of the people, which choose the epoch."""
-    held = split_people([example.person for example in examples], round(1 / HELD_OUT_SHARE), seed)[0]
-    train = [example for example in examples if example.person not in held]
+    train, held = split_people([example.person for example in examples], round(1 / HELD_OUT_SHARE), seed)[0]
     if not train:
         raise ValueError("training needs labelled instances from at least two people; give more interviews")
-    return train, [example for example in examples if example.person in held]
+    return [examples[row] for row in train], [examples[row] for row in held]
 
 
 def train_network(

@@ -1,11 +1,12 @@
 """Figures with their 95% confidence intervals."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.stats import bootstrap
 
 from perception.opportunity import LABELS
-from perception.opportunity.metrics import Confusion
 
 RESAMPLES = 2000
 Estimate = dict[str, float]
@@ -13,9 +14,8 @@ Estimate = dict[str, float]
 
 def mean_with_interval(values: Sequence[float], seed: int) -> Estimate:
     """A percentile bootstrap. For a paired comparison, give it the differences."""
-    array, rng = np.array(values, float), np.random.default_rng(seed)
-    low, high = np.percentile([rng.choice(array, len(array)).mean() for _ in range(RESAMPLES)], [2.5, 97.5])
-    return _estimate(array.mean(), low, high)
+    array = np.array(values, float)
+    return _estimate(array.mean(), *_interval(array, np.mean, seed))
 
 
 def jackknife(replies: Sequence[str], measure: Callable[[Sequence[str]], float]) -> Estimate:
@@ -24,6 +24,25 @@ def jackknife(replies: Sequence[str], measure: Callable[[Sequence[str]], float])
     without = [measure([*replies[:at], *replies[at + 1 :]]) for at in range(len(replies))]
     margin = 1.96 * float(np.sqrt((len(replies) - 1) * np.var(without)))
     return _estimate(whole, whole - margin, whole + margin)
+
+
+def f1_intervals(
+    people: Sequence[str], truths: Sequence[str], predictions: Sequence[str], seed: int
+) -> dict[str, list[float]]:
+    """From resampling people, whose instances are not independent."""
+    names, rows = np.unique(people, return_inverse=True)
+    by_person = np.zeros((len(names), len(LABELS), len(LABELS)))
+    for row, truth, prediction in zip(rows, truths, predictions, strict=True):
+        by_person[row, LABELS.index(truth), LABELS.index(prediction)] += 1
+
+    def micro_and_macro(drawn: Any) -> list[float]:
+        # From counts, as thousands of calls of scikit-learn's F1 would take longer than fitting a model.
+        counts = by_person[drawn].sum(0)
+        by_label = 2 * counts.diagonal() / (counts.sum(0) + counts.sum(1)).clip(1)
+        return [counts.trace() / counts.sum(), by_label.mean()]
+
+    micro, macro = np.round(_interval(np.arange(len(names)), micro_and_macro, seed), 3).T.tolist()
+    return {"micro_interval": micro, "macro_interval": macro}
 
 
 def describe(estimate: Estimate, scale: float = 1, digits: int = 2) -> str:
@@ -35,19 +54,8 @@ def _estimate(value: float, low: float, high: float) -> Estimate:
     return {"value": round(float(value), 4), "low": round(float(low), 4), "high": round(float(high), 4)}
 
 
-def f1_intervals(
-    people: Sequence[str], truths: Sequence[str], predictions: Sequence[str], seed: int, draws: int = 2000
-) -> dict[str, list[float]]:
-    """95% intervals from resampling people, whose instances are not independent."""
-    rows = {person: row for row, person in enumerate(sorted(set(people)))}
-    by_person = np.zeros((len(rows), len(LABELS), len(LABELS)), int)
-    for person, truth, prediction in zip(people, truths, predictions, strict=True):
-        by_person[rows[person], LABELS.index(truth), LABELS.index(prediction)] += 1
-    drawn = np.random.default_rng(seed).integers(len(rows), size=(draws, len(rows)))
-    samples = [Confusion(by_person[draw].sum(0).tolist()) for draw in drawn]
-    return {
-        f"{kind}_interval": np.percentile([getattr(item, f"{kind}_f1") for item in samples], [2.5, 97.5])
-        .round(3)
-        .tolist()
-        for kind in ("micro", "macro")
-    }
+def _interval(sample: Any, statistic: Callable[[Any], Any], seed: int) -> Any:
+    if len(sample) == 1:  # SciPy needs two.
+        return statistic(sample), statistic(sample)
+    options = {"n_resamples": RESAMPLES, "method": "percentile", "vectorized": False}
+    return bootstrap((sample,), statistic, rng=seed, **options).confidence_interval

@@ -1,14 +1,19 @@
+import math
+
 import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
 
 from agent.lab.bereavement.examples import read_bereavements
+from agent.lab.causes.shortlist import train_shortlist
+from agent.lab.data.empathetic_dialogues import Situation
 from agent.lab.data.examples import DATA, read_listening, read_risk
 from agent.lab.training import loop as training
 from agent.lab.training.adapters import add_lora, load_adapter, save_adapter
 from agent.lab.training.checkpoints import Checkpoint
 from agent.lab.training.loop import Schedule, fit, run_steps
+from dialogue.causes.shortlist import EmotionShortlist
 from dialogue.models.adapters import merge_adapter
 from dialogue.text.words import plain
 from tests.support import read_lines
@@ -99,6 +104,14 @@ def test_further_training_starts_from_the_saved_adapter(tmp_path):
     assert_close(same(torch.eye(4)), trained(torch.eye(4)), atol=5e-3, rtol=0)
     with pytest.raises(ValueError, match="another model"):
         load_adapter(other, tmp_path / "a.safetensors")
+
+
+def test_the_shortlist_counts_a_word_once_a_situation_and_leaves_out_rare_ones(tmp_path):
+    situations = [Situation("sad", "Funeral, funeral")] * 5 + [Situation("proud", "medal")] * 5
+    train_shortlist([*situations, Situation("proud", "rare")], tmp_path / "shortlist")
+    evidence = EmotionShortlist(tmp_path / "shortlist").evidence("a rare funeral")
+    expected = [math.log(2 * 5.4 / 5.8), 0, math.log(2 * 0.4 / 5.8)]
+    assert [evidence[emotion] for emotion in ("sad", "angry", "proud")] == pytest.approx(expected, abs=0.002)
 
 
 def test_the_listening_examples_are_whole():

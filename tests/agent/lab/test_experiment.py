@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from agent.lab.experiment.folds import Design, make_folds, predict_fold
-from agent.lab.experiment.training import PRESETS, Example, crop
+from agent.lab.experiment.training import PRESETS, Example, Fold, crop
 from agent.lab.experiment.votes import fleiss_kappa, majority, read_votes
 from agent.lab.experiment.word_categories import WordCategories
 from agent.lab.figures.intervals import f1_intervals
@@ -51,10 +51,10 @@ def made_up(cue):
 
 
 def scores(examples):
-    tested = make_folds([example.person for example in examples], 3, seed=0)[0]
-    truths = [examples[row].label for row in tested]
+    fold = make_folds([example.person for example in examples], 3, seed=0)[0]
+    truths = [examples[row].label for row in fold.test]
     return {
-        name: Confusion.of(truths, predict_fold(design, examples, tested, PRESET, 0, "cpu")).micro_f1
+        name: Confusion.of(truths, predict_fold(design, examples, fold, PRESET, 0, "cpu")).micro_f1
         for name, design in DESIGNS.items()
     }
 
@@ -85,14 +85,15 @@ def test_unanimous_labels_outweigh_more_numerous_doubtful_ones():
     ]
     for weight, expected in ((1, ["positive", "negative"]), (4, ["negative", "positive"])):
         preset = replace(PRESET, epochs=1, batch_size=128, unanimous_weight=weight)
-        assert predict_fold(DESIGNS["words"], examples, [0, 1], preset, 0, "cpu") == expected
+        assert predict_fold(DESIGNS["words"], examples, Fold(range(2, 4000), [0, 1]), preset, 0, "cpu") == expected
 
 
 def test_no_participant_is_in_two_folds():
     people = [str(index % 23) for index in range(200)]
     folds = make_folds(people, 10, seed=0)
-    assert sorted(row for fold in folds for row in fold) == list(range(200))
-    assert sum(len({people[row] for row in fold}) for fold in folds) == 23
+    assert sorted(row for fold in folds for row in fold.test) == list(range(200))
+    assert sum(len({people[row] for row in fold.test}) for fold in folds) == 23
+    assert not any({people[row] for row in fold.train} & {people[row] for row in fold.test} for fold in folds)
     with pytest.raises(ValueError, match="fewer --folds"):
         make_folds(people[:5], 10, seed=0)
 
@@ -110,6 +111,14 @@ def test_intervals_resample_people_and_not_instances():
     many = f1_intervals([str(row) for row in range(400)], truths, predictions, 0)["micro_interval"]
     assert few == [0, 1]
     assert many == pytest.approx([0.45, 0.55], abs=0.01)
+
+
+@pytest.mark.parametrize("people", ["a", "abc"])
+def test_people_who_are_alike_give_an_interval_that_is_the_score_itself(people):
+    truths, predictions = ["negative", "negative", "none", "none"], ["negative", "none", "none", "none"]
+    figures = Confusion.of(truths, predictions).figures()
+    intervals = f1_intervals(sorted(people * 4), truths * len(people), predictions * len(people), 0)
+    assert intervals == {f"{kind}_interval": [figures[f"{kind}_f1"]] * 2 for kind in ("micro", "macro")}
 
 
 def test_fleiss_kappa_on_a_worked_example():
