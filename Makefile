@@ -7,13 +7,17 @@ GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes || echo no)
 TORCH := $(shell grep '^torch==' constraints.txt)
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: run test install fetch lint bench soak
+.PHONY: run test quick install fetch lint bench soak
 
 run: fetch
 	$(BIN)/harken serve $(ARGS)
 
 test: $(DEV_INSTALLED) fetch
 	$(BIN)/pytest $(ARGS)
+
+quick: $(DEV_INSTALLED)
+	$(BIN)/pytest -m "not models" tests/agent/interview tests/dialogue/test_policy.py tests/dialogue/test_guard.py \
+		$(patsubst %,tests/agent/live/test_%.py,safety turn_taking controls conversation)
 
 install: $(INSTALLED)
 

@@ -50,14 +50,10 @@ class Harken:
     ) -> dict[str, Any]:
         """The turn record for one answer, from its words alone."""
         _check_length(text, question)
-        from agent.interviewer import Interviewer, Turn
+        from agent.replay.driver import respond
 
         settings = self._models.settings.with_speaker(speaker) if speaker else self._models.settings
-        interviewer = Interviewer(self._models, settings, self._protocol, None)
-        interviewer.policy.question = question or None
-        decision = interviewer.decide(Turn(text), always)
-        interviewer.adopt(decision, interviewer.reflect(decision))
-        return decision.record.as_json()
+        return respond(self._models, settings, self._protocol, question or None, text, always)
 
     def causes(self, text: str) -> dict[str, Any]:
         """The text's emotion, the likeliest emotions in order, and all its candidate cause words, best first."""
@@ -234,8 +230,8 @@ class Harken:
         """Train `detector`, `gee`, `speaker`, `focus`, `risk`, `loss` or `endings`, and return its card."""
         from agent.lab.train import train, with_card
 
-        if start_from and model not in ("gee", "speaker"):
-            raise ValueError("--start-from goes with `train gee` or `train speaker`")
+        if start_from and model not in ("gee", "speaker", "risk"):
+            raise ValueError("--start-from goes with `train gee`, `train speaker` or `train risk`")
         if corpus is None and not votes and not preset:
             return train(self._models, model, Path(out), _optional_path(data), epochs, _optional_path(start_from))
         if model != "detector" or corpus is None:
@@ -286,11 +282,13 @@ class Harken:
 
         return audit_corpus(self._settings, _paths(paths))
 
-    def evaluate_risk(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
-        """Catches and false alarms, for each file of labelled statements."""
+    def evaluate_risk(
+        self, cases: Sequence[StrPath] | None = None, *, data: StrPath | None = None
+    ) -> list[dict[str, Any]]:
+        """Holds, questions and false alarms, for each file of labelled statements and for held-out real words."""
         from agent.lab.risk.evaluation import evaluate_risk
 
-        return evaluate_risk(self._models, _paths(cases or ()))
+        return evaluate_risk(self._models.risk, self._settings.risk, _paths(cases or ()), _optional_path(data))
 
     def evaluate_loss(self, cases: Sequence[StrPath] | None = None) -> list[dict[str, Any]]:
         """Catches and false alarms, for each file of answers labelled by whether they tell of a death."""

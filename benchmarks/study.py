@@ -15,7 +15,7 @@ from agent import Harken
 from agent.records.agreement import paired_turns
 from agent.records.reading import read_run
 from agent.study.plan import Study
-from dialogue.arms import CONDITIONS
+from dialogue.policy.conditions import CONDITIONS
 from dialogue.text.words import plain
 from gap.answers import speak_answers
 from gap.client import be_interviewed

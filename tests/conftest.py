@@ -13,6 +13,12 @@ def pytest_sessionstart():
     provide_opencv(ModelStore(load_settings().cache_folder))  # Some tests import it as they are collected.
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "harken" in item.fixturenames:
+            item.add_marker("models")
+
+
 @pytest.fixture(scope="session")
 def harken():
     """The real models, loaded once. Replay's features stay out of the user's cache."""
@@ -45,8 +51,8 @@ def data():
 @pytest.fixture(scope="session")
 def speak(models):
     """A participant's voice, as 16 kHz samples."""
-    from agent.commands.sample import PARTICIPANT_VOICE, spoken
-    from agent.models.voice import Voice
+    from agent.commands.sample import PARTICIPANT_VOICE
+    from agent.models.voice import Voice, spoken
 
     voice = Voice(models.store.voice(PARTICIPANT_VOICE), "cpu", 2)
     return lambda text: spoken(voice, text)

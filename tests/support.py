@@ -10,6 +10,7 @@ from skimage.data import astronaut
 from agent.settings.schema import load_settings
 from dialogue.causes.ranking import Cause
 from dialogue.replies.composer import Reflection
+from dialogue.risk.classifier import Scores
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.detector import Trace, Verdict
 
@@ -79,6 +80,22 @@ class WordListDetector:
         return [{"negative": float("lost" in phrase)} for phrase in phrases]
 
 
+class WordListRisk:
+    """Unsure of "hopeless" and "frightened", and sure of "bridge" and "swallowed"."""
+
+    def score(self, question, window):
+        found = {
+            "swallowed": Scores(0.99, "emergency"),
+            "bridge": Scores(0.99),
+            "hopeless": Scores(0.4),
+            "frightened": Scores(0.4, "from_other"),
+        }
+        return next((scores for word, scores in found.items() if word in window), Scores(0.0))
+
+    def asks_of_risk(self, question):
+        return False
+
+
 class EchoComposer:
     def __init__(self):
         self.texts, self.speakers = [], []
@@ -95,8 +112,9 @@ def stand_in_models(overrides=None, face_kind=FACE_KIND):
         settings=load_settings(None, {"replay.cache": False} | (overrides or {})),
         detector=WordListDetector(),
         face_kind=face_kind,
-        risk=SimpleNamespace(probability=lambda question, text: 0.0),
-        loss=SimpleNamespace(probability=lambda question, text: 0.0),
+        risk=WordListRisk(),
+        unload=lambda name: None,
+        bereavement=SimpleNamespace(probability=lambda question, text: 0.0),
         endings=SimpleNamespace(unfinished=lambda text: 0.0),
         composer=EchoComposer(),
         threshold=0.5,

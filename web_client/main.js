@@ -17,6 +17,7 @@ const STOPPED = {
   "a fault": `Something went wrong on our side, and the interview had to stop. ${SAVED}`,
   "the server was stopped": `Harken was switched off, so the interview has stopped. ${SAVED}`,
   "the connection was lost": LOST,
+  "cut short": LOST,
   "it was paused for too long": `The interview was paused for a long time, so it has ended. ${SAVED}`,
   "the operator ended it": "The researcher has ended the interview.",
 };

@@ -38,6 +38,7 @@ class Doctor:
             ("device", self._device, ("libraries",)),
             ("models", self._stored_models, ("libraries", "device")),
             ("ports", self._ports, ()),
+            ("alerts", self._alerts, ()),
             ("output", self._output, ("libraries",)),
             ("study", self._study, ("libraries", "device", "models")),
             ("turn", self._turn, ("libraries", "device", "models")),
@@ -104,6 +105,16 @@ class Doctor:
         endpoint.check_media()
         found = f"TCP {self._port} is free for {endpoint.url(self._port)}, and a UDP port opens"
         return found + "; the firewall must let the TCP port in, and UDP is optional" * endpoint.is_remote
+
+    def _alerts(self) -> str:
+        from agent.live.notifier import Notifier
+
+        channels = Notifier(self._settings.server).channels
+        for send in channels.values():
+            send("This is a test from `harken doctor`. Nobody is at risk.")
+        if not channels:
+            return "they reach the console and this terminal only; server.alert_url can send them to you"
+        return f"a test was sent by {' and '.join(channels)}; check that it came"
 
     def _output(self) -> str:
         from agent.live.server import check_writable

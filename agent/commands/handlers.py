@@ -108,7 +108,7 @@ def eval_corpus(harken: Harken, arguments: Namespace) -> None:
 
 
 def eval_risk(harken: Harken, arguments: Namespace) -> None:
-    for result in harken.evaluate_risk(arguments.cases):
+    for result in harken.evaluate_risk(arguments.cases, data=arguments.data):
         _print_line(result)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import agent
 from agent.commands import handlers, studies
-from dialogue.arms import CONDITIONS
+from dialogue.policy.conditions import CONDITIONS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "loss", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: the model's usual number)")
-    train.add_argument("--start-from", type=Path, metavar="FILE", help="train this gee or speaker further")
+    train.add_argument("--start-from", type=Path, metavar="FILE", help="train this gee, speaker or risk further")
     _add_data(train)
     _add_corpus(train, "train the detector on these interviews instead")
 
@@ -127,6 +127,7 @@ def _add_evaluations(evaluations: Any) -> None:
 
     risk = _command(evaluations, "risk", handlers.eval_risk, "catches and false alarms of the risk check")
     risk.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "risk"}')
+    _add_data(risk)
 
     loss = _command(evaluations, "loss", handlers.eval_loss, "catches and false alarms of the loss check")
     loss.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "loss"}')

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.signal import resample_poly
 
-from agent.models.voice import Voice
+from agent.models.voice import Voice, spoken
 from agent.settings.paths import CONFIG
 from agent.settings.user_files import read_toml
 from dialogue.text.words import plain
@@ -52,10 +51,6 @@ def write_interview(models: "Models", folder: Path, lines: Sequence[Sequence[str
     number = folder.name.removesuffix("_P")
     write_wav(folder / f"{number}_AUDIO.wav", audio)
     (folder / f"{number}_TRANSCRIPT.csv").write_bytes("\r\n".join([*rows, ""]).encode())
-
-
-def spoken(voice: Voice, text: str) -> Floats:
-    return np.asarray(resample_poly(voice.speak(text).samples, SAMPLE_RATE, voice.sample_rate), np.float32)
 
 
 def write_wav(path: Path, samples: Floats) -> None:

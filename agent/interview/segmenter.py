@@ -24,6 +24,7 @@ class State(Enum):
 @dataclass(frozen=True)
 class TurnBegan:
     start_s: float
+    is_muffled: bool = False  # In half duplex, under the agent's voice.
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,7 @@ class TurnEnded:
     end_s: float
 
 
-@dataclass(frozen=True)
-class SilenceElapsed:
-    pass
-
-
-TurnEvent = TurnBegan | StretchEnded | TurnEnded | SilenceElapsed
+TurnEvent = TurnBegan | StretchEnded | TurnEnded
 
 
 class Segmenter:
@@ -61,9 +57,9 @@ class Segmenter:
         self._last_speech_s = 0.0
         self._cut_until_s = 0.0
         self._speech_began_s = 0.0
-        self._deaf_until_s = 0.0
+        self._muffled_until_s = 0.0
         self._unfinished = 1.0
-        self._give_up_s: float | None = None
+        self._turn_is_muffled = False
         self._recent: deque[tuple[float, float]] = deque(maxlen=CUT_SEARCH_WINDOWS)
 
     @property
@@ -75,14 +71,14 @@ class Segmenter:
         """How long the person has been speaking without a pause."""
         return self._last_speech_s - self._speech_began_s if self.state is State.SPEAKING else 0.0
 
+    @property
+    def _is_muffled(self) -> bool:
+        return self.now_s < self._muffled_until_s
+
     def judge_pause(self, stretch_end_s: float, unfinished: float) -> None:
         """Say how unfinished, from 0 to 1, the turn sounded at the end of a stretch. Until then it is fully so."""
         if self.state is State.PAUSED and stretch_end_s == self._cut_until_s:
             self._unfinished = unfinished
-
-    def await_answer(self, patience_s: float | None) -> None:
-        """Report `SilenceElapsed` once, if no turn begins in this time. None stops waiting."""
-        self._give_up_s = None if patience_s is None else self.now_s + patience_s
 
     def hear(self, now_s: float, probability: float) -> list[TurnEvent]:
         """Take the window that ends at `now_s`."""
@@ -92,8 +88,10 @@ class Segmenter:
         if self.state in (State.ONSET, State.SPEAKING):
             threshold = max(threshold - HYSTERESIS, threshold / 2)
         if self.agent_speaking and self._settings.half_duplex:
-            self._deaf_until_s = now_s + ECHO_TAIL_S
-        speech = probability >= threshold and now_s > self._deaf_until_s
+            self._muffled_until_s = now_s + ECHO_TAIL_S
+        speech = probability >= threshold
+        if self.in_turn and self._turn_is_muffled != self._is_muffled:
+            return self.finish()  # The agent's echo is kept apart from what is said before and after it.
         if speech:
             self._last_speech_s = now_s
         if not self.in_turn:
@@ -107,23 +105,20 @@ class Segmenter:
         if not self.in_turn:
             return []
         events: list[TurnEvent] = [self._cut(self._last_speech_s + POST_ROLL_S)] if self.state is State.SPEAKING else []
-        self.state, self._give_up_s = State.WAITING, None
+        self.state = State.WAITING
         return [*events, TurnEnded(self._turn_start_s, self._last_speech_s)]
 
     def _before_turn(self, speech: bool, window_start_s: float) -> list[TurnEvent]:
         if not speech:
             self.state = State.WAITING
-            if self._give_up_s is not None and self.now_s >= self._give_up_s:
-                self._give_up_s = None
-                return [SilenceElapsed()]
             return []
         if self.state is State.WAITING:
             self.state, self._onset_s = State.ONSET, window_start_s
         if self.now_s - self._onset_s < self._settings.min_speech_s:
             return []
-        self._turn_start_s, self._give_up_s = self._onset_s, None
+        self._turn_start_s, self._turn_is_muffled = self._onset_s, self._is_muffled
         self._open_stretch(self._onset_s)
-        return [TurnBegan(self._turn_start_s)]
+        return [TurnBegan(self._turn_start_s, self._is_muffled)]
 
     def _while_speaking(self) -> list[TurnEvent]:
         if self.now_s - self._last_speech_s >= self._settings.pause_s:

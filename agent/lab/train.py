@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,8 +13,8 @@ from agent.lab.bereavement import training as bereavement
 from agent.lab.bereavement.evaluation import score_bereavement
 from agent.lab.bereavement.examples import BereavementExample, read_bereavements
 from agent.lab.causes import focus, gee
-from agent.lab.data.examples import held_out, read_listening, read_risk
-from agent.lab.data.folder import find_data
+from agent.lab.data.examples import held_out, read_listening
+from agent.lab.data.folder import find_data, has_data
 from agent.lab.data.switchboard import read_labelled_turns
 from agent.lab.detector import words
 from agent.lab.detector.words import LabelledAnswer
@@ -22,12 +23,19 @@ from agent.lab.endings.pauses import answer_pauses
 from agent.lab.endings.training import train_endings
 from agent.lab.replies import training as speaker
 from agent.lab.risk import training as risk
-from agent.lab.risk.evaluation import score_risk
+from agent.lab.risk.evaluation import evaluate_risk
+from agent.lab.risk.examples import gather
 from agent.lab.training.loop import Schedule
 from agent.models.loader import Models
 from agent.models.opencv import provide_opencv
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
+RISK_FILES = ("risk", "risk_questions", "risk_replies", "wishes")
+REAL_WORDS = (
+    "Real words, model-labelled in dialogue/data/risk_labels.csv: C-SSRS posts with people's ratings "
+    "(Patil et al. 2025), Dreaddit, CORAAL, AnnoMI, Switchboard, ISEAR, "
+    "HappyDB, iSarcasm and EmpatheticDialogues (docs/training.md)"
+)
 CHECKPOINT_SUFFIXES = (".checkpoint", ".words.checkpoint", ".fusion.checkpoint")
 SPOKEN_NONE_TURNS = 600
 TRAINING_FACES, UNSEEN_FACES = 900, 200
@@ -39,7 +47,10 @@ def train(
     if kind not in _TRAINERS:
         raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
     if start:
-        further, options = {"gee": _train_gee, "speaker": _train_speaker}[kind], f" --start-from {start.name}"
+        further, options = (
+            {"gee": _train_gee, "speaker": _train_speaker, "risk": _train_risk}[kind],
+            f" --start-from {start.name}",
+        )
         return with_card(models, kind, out, epochs, options, lambda: further(models, out, data, epochs, start))
     return with_card(models, kind, out, epochs, "", lambda: _TRAINERS[kind](models, out, data, epochs))
 
@@ -96,15 +107,23 @@ def _train_focus(models: Models, out: Path, data: Path | None, epochs: float | N
     return {"base": base, "data": [LISTENING], "figures": figures}
 
 
-def _train_risk(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
-    base, schedule, examples = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs), read_risk()
-    classifier = risk.train_risk(models.store.hub_model(base), examples, read_listening(), out, schedule, models.device)
-    unseen, threshold = [example for example in examples if held_out(example.text)], models.settings.risk.threshold
+def _train_risk(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
+    base, schedule = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs)
+    sources = [f"dialogue/data/{name}.jsonl (model-written, model-labelled)" for name in RISK_FILES] + [LISTENING]
+    if has_data(data):
+        sources.append(REAL_WORDS)
+    else:
+        print("Training on model-written examples alone, which does far worse: give --data", file=sys.stderr)
+    classifier = risk.train_risk(
+        models.store.hub_model(base), gather(data, schedule.seed), out, schedule, models.device, start
+    )
     return {
         "base": base,
-        "data": ["dialogue/data/risk.jsonl (model-written, model-labelled)", LISTENING],
-        "figures": {"threshold": threshold, "held_out_with_rules": score_risk(classifier, unseen, threshold)},
-        "limits": "It has had no clinical review, and has never been measured on real statements of risk.",
+        "data": sources,
+        "figures": evaluate_risk(classifier, models.settings.risk, (), data),
+        "limits": "It has had no clinical review. Its real statements of risk were written, not spoken.",
     }
 
 

@@ -5,19 +5,27 @@ from typing import Any
 
 from websockets.asyncio.server import ServerConnection
 
-from agent.interviewer import Choice
+from agent.interview import events
+from agent.interview.machine import MAX_WAITING_LINES
+from agent.interview.state import Phase
+from agent.interview.voice import OPERATOR_ENDED
 from agent.live.channel import Channel, Refusal
-from agent.live.controls import MAX_ASIDES
-from agent.live.floor import Show
 from agent.live.interview import LiveInterview
 from agent.live.messages import CONSOLE_MESSAGES, Acknowledgement, FromConsole, Labelling, Login, Order, Say
+from agent.live.screen import Show
 from agent.live.service import WRONG_SECRET_S, Service
 from agent.live.workers import cancel
-from agent.records.corrections import append_to_closed
-from agent.records.log import journal_entry
 from agent.study.plan import is_same_secret
 
 PULSE_S = 4.0
+ORDERS: dict[str, events.Control] = {
+    "pause": events.PauseSet("operator", True),
+    "resume": events.PauseSet("operator", False),
+    "go_on": events.HoldLifted(),
+    "end": events.EndAsked(OPERATOR_ENDED),
+    "take_over": events.WizardSet(True),
+    "hand_back": events.WizardSet(False),
+}
 
 
 async def attend_console(socket: ServerConnection, service: Service) -> None:
@@ -28,7 +36,7 @@ async def attend_console(socket: ServerConnection, service: Service) -> None:
             await asyncio.sleep(WRONG_SECRET_S)
             raise Refusal("token", "That is not the token. Harken prints it when it starts.")
         channel.show({"type": "welcome", "protocol": service.protocol.name})
-        service.dashboard.watch(channel.show)
+        service.watch(channel.show)
         pulse = asyncio.create_task(_pulse(channel.show))
         try:
             async for message in channel.rest():
@@ -37,7 +45,7 @@ async def attend_console(socket: ServerConnection, service: Service) -> None:
                 except Refusal as refusal:
                     channel.refuse(refusal)
         finally:
-            service.dashboard.watchers.discard(channel.show)
+            service.unwatch(channel.show)
             await cancel(pulse)
 
 
@@ -62,38 +70,26 @@ def _obey(message: FromConsole, service: Service) -> None:
         interview = service.interviews.get(message.interview)
         if not interview or interview.is_ending:
             raise Refusal("over", "That interview has ended.")
-        _direct(interview, message)
+        event = _event_for(interview, message)
         interview.log.event("operator", act=message.type, **message.model_dump(exclude={"type", "interview"}))
+        interview.send(event)
 
 
-def _direct(interview: LiveInterview, message: Order | Say | Labelling) -> None:
-    controls = interview.controls
+def _event_for(interview: LiveInterview, message: Order | Say | Labelling) -> events.Control:
+    state = interview.state
     if isinstance(message, Say):
-        if len(controls.asides) >= MAX_ASIDES:
-            raise Refusal("queue", f"{MAX_ASIDES} lines are already waiting to be said.")
-        controls.asides.append(message.text)
-    elif isinstance(message, Labelling):
-        if not controls.choose(message.turn, Choice(message.label, message.text if message.label != "none" else None)):
+        if len(state.waiting_lines) >= MAX_WAITING_LINES:
+            raise Refusal("queue", f"{MAX_WAITING_LINES} lines are already waiting to be said.")
+        return events.LineSent(message.text)
+    if isinstance(message, Labelling):
+        if state.phase is not Phase.CHOOSING or message.turn != state.turns + 1:
             raise Refusal("late", "That came too late, and the model's choice stood. You can still correct the label.")
-    elif message.type in ("pause", "resume"):
-        interview.set_pause("operator", message.type == "pause")
-    elif message.type == "go_on":
-        interview.go_on("operator")
-    elif message.type == "end":
-        interview.end("the operator ended it")
-    else:
-        controls.wizard = message.type == "take_over"
-        if not controls.wizard:
-            controls.choose(None, None)
+        return events.Chose(message.turn, message.label, message.text if message.label != "none" else None)
+    return ORDERS[message.type]
 
 
 def _journal(service: Service, name: str, kind: str, **fields: Any) -> None:
-    if (interview := service.interviews.get(name)) and interview.log.is_open:
-        interview.log.event(kind, **fields)
-        return
-    entry = journal_entry(kind, **fields)
     try:
-        append_to_closed(service.out / name, entry)
+        service.journal(name, kind, **fields)
     except (OSError, ValueError) as error:
         raise Refusal("disk", f"That could not be saved ({error}).") from error
-    service.dashboard.publish(name, entry)

@@ -2,16 +2,42 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from time import monotonic
 from typing import Any
 
-from agent.live.floor import Show
+from agent.live.screen import Show
 from agent.records.log import now
 
 ENDED_KEPT = 8  # So that their labels can still be corrected.
 EVENTS_KEPT = 1500
-SHOWN_EVENTS = {"words", "ignored", "decision", "turn", "played", "choice_awaited", "correction", "fault", "ended"}
+TELL_AGAIN_S = 20.0
+SHOWN_FACTS = ("participant", "condition", "consent")
+SHOWN_EVENTS = {
+    *(
+        "words",
+        "ignored",
+        "decision",
+        "turn",
+        "played",
+        "line",
+        "choice_awaited",
+        "correction",
+        "fault",
+        "restarted",
+        "ended",
+    )
+}
+SAFETY_ALERTS = {
+    "crisis": "The participant may be at risk. Questions have stopped.",
+    "emergency": "A life may be in danger now. The participant is being told to call the emergency number.",
+    "silent": "The participant has gone silent in a crisis hold.",
+    "left": "The participant has paused or left, in a crisis hold or without answering the safety question.",
+    "declined": "The participant passed on the safety question. Read their last answers.",
+    "unchecked": "The risk check failed. Read the answer yourself.",
+}
 
 logger = logging.getLogger("harken")
 
@@ -24,14 +50,27 @@ class Feed:
     turns: int = 0
 
 
-class Dashboard:
-    """Only the event loop may call it."""
+def standing_alerts(journal: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that nobody has acknowledged, each with whether it was `sent` by the researcher's channels."""
+    standing: dict[str, dict[str, Any]] = {}
+    for entry in journal:
+        if entry["event"] == "alert":
+            standing.setdefault(entry["kind"], dict(entry))["sent"] = False
+        elif entry["event"] == "alert_sent" and entry["kind"] in standing:
+            standing[entry["kind"]]["sent"] = True
+        elif entry.get("act") == "acknowledge":
+            standing.pop(entry["alert"], None)
+    return list(standing.values())
 
-    def __init__(self) -> None:
+
+class Dashboard:
+    """Only the event loop may call it. `on_alert` is told of each new alert."""
+
+    def __init__(self, on_alert: Callable[[dict[str, Any]], None]) -> None:
         self.watchers: set[Show] = set()
         self.feeds: dict[str, Feed] = {}
         self.alerts: dict[int, dict[str, Any]] = {}
-        self._numbers = count(1)
+        self._numbers, self._on_alert = count(1), on_alert
 
     def watch(self, show: Show) -> None:
         self.watchers.add(show)
@@ -43,21 +82,25 @@ class Dashboard:
         for show in self.watchers:
             show(message)
 
-    def begin(self, name: str, facts: dict[str, Any]) -> None:
-        self.feeds[name] = Feed(facts)
-        self.tell({"type": "interview", "interview": name, **facts, "events": []})
+    def begin(self, name: str, facts: dict[str, Any], journal: Sequence[dict[str, Any]] = ()) -> None:
+        """With a `journal`, it is one from before a restart."""
+        self.feeds[name] = Feed({key: facts.get(key) for key in SHOWN_FACTS})
+        self.tell({"type": "interview", "interview": name, **self.feeds[name].facts, "events": []})
+        for alert in standing_alerts(journal):
+            self.alert(alert["kind"], SAFETY_ALERTS[alert["kind"]], name, alert["at"], alert["sent"])
+        for event in journal:
+            if event["event"] != "alert":
+                self.publish(name, event)
 
     def publish(self, name: str, event: dict[str, Any]) -> None:
+        if event["event"] == "alert":
+            self.alert(event["kind"], SAFETY_ALERTS[event["kind"]], name)
         if event["event"] not in SHOWN_EVENTS or not (feed := self.feeds.get(name)):
             return
         feed.events.append(event)
         self.tell({"type": "event", "interview": name, "event": event})
         if event["event"] == "decision":
-            risk, feed.turns = event["record"]["risk"], event["record"]["turn"]
-            if risk is None:
-                self.alert("unchecked", "The risk check failed. Read the answer yourself.", name)
-            elif risk["present"]:
-                self.alert("crisis", "The participant may be at risk. Questions have stopped.", name)
+            feed.turns = event["record"]["turn"]
         elif event["event"] == "ended":
             feed.ended = True
             alarmed = {alert["interview"] for alert in self.alerts.values()}
@@ -69,15 +112,21 @@ class Dashboard:
         if self.feeds.pop(name, None):
             self.tell({"type": "forget", "interview": name})
 
-    def alert(self, kind: str, text: str, name: str | None = None) -> None:
-        """It stays until acknowledged. `text` also goes to the server's own log, so it must hold nobody's words."""
-        if not any((alert["text"], alert["interview"]) == (text, name) for alert in self.alerts.values()):
-            logger.warning("ALERT%s: %s", f" in interview {name}" if name else "", text)
-            number, feed = next(self._numbers), self.feeds.get(name or "")
-            who = feed and feed.facts["participant"]
-            self.alerts[number] = {"alert": number, "kind": kind, "text": text, "interview": name, "at": now()}
-            self.alerts[number]["participant"] = who
-            self.tell(self._standing_alerts())
+    def alert(
+        self, kind: str, text: str, name: str | None = None, at: str | None = None, is_sent: bool = False
+    ) -> None:
+        """It stays until acknowledged. `text` leaves the study's folder, so it must hold nobody's words."""
+        alert = next((item for item in self.alerts.values() if (item["text"], item["interview"]) == (text, name)), None)
+        # Someone with no console never acknowledges, and must still be told of a second crisis.
+        if alert and (kind not in SAFETY_ALERTS or monotonic() - alert["told_s"] < TELL_AGAIN_S):
+            return
+        logger.warning("ALERT%s: %s", f" in interview {name}" if name else "", text)
+        number, feed = alert["alert"] if alert else next(self._numbers), self.feeds.get(name or "")
+        self.alerts[number] = {"alert": number, "kind": kind, "text": text, "interview": name, "at": at or now()}
+        self.alerts[number] |= {"participant": feed and feed.facts["participant"], "told_s": monotonic()}
+        self.tell(self._standing_alerts())
+        if not is_sent:
+            self._on_alert(self.alerts[number])
 
     def acknowledge(self, number: int) -> dict[str, Any] | None:
         alert = self.alerts.pop(number, None)

@@ -1,211 +1,167 @@
-"""One live interview, from consent to its closed log. It outlives any one connection."""
+"""One live interview, from consent to its closed log. It outlives any one connection, and its server."""
 
 import asyncio
 import logging
-import math
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.interviewer import interview_facts
-from agent.live.controls import Controls, Pauser
-from agent.live.conversation import Conversation
-from agent.live.floor import Show
+from agent.interview import events, view
+from agent.interview.machine import Interview
+from agent.live.driver import Driver
 from agent.live.messages import Agreement, AudioProcessing
 from agent.live.playout import Playout
 from agent.live.recorder import Recorder
-from agent.live.screen import Screen
-from agent.live.workers import cancel
-from agent.records.log import InterviewLog, now
-from agent.study.erasure import code_digest, is_withdrawn, new_code
-from agent.study.plan import Link
+from agent.live.restart import rebuild
+from agent.live.screen import Screen, Show
+from agent.records.log import InterviewLog, interview_facts, now
+from agent.study.erasure import code_digest, code_for, is_withdrawn
+from agent.study.plan import Link, is_same_secret
 from perception.arrays import Floats, Pixels
 
 if TYPE_CHECKING:
     from agent.live.service import Service
 
-LAST_WORDS_DEADLINE_S = 90.0
-PLAYOUT_TAIL_S = 0.4
-TICK_S = 0.2
-CONSOLE_GRACE_S = 15.0  # Time to reload it.
+STATUS_S = 0.2
 SAVE_AGAIN_S = 2.0
 WITHDRAWN = "the participant withdrew"
-CONNECTION_LOST = "the connection was lost"
 
 logger = logging.getLogger("harken")
 
 
 class LiveInterview:
-    def __init__(
-        self, service: "Service", agreement: Agreement, link: Link | None, audio: AudioProcessing | None
-    ) -> None:
-        self._service, self._loop = service, asyncio.get_running_loop()
-        settings, models, condition = service.settings, service.models, link.condition if link else None
-        self.name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        self.participant = link.participant if link else self.name
-        self.agreement, self.resume_key, self.code = agreement, secrets.token_hex(16), new_code()
-        shown = {"participant": self.participant, "condition": condition, "consent": agreement.model_dump()}
-        facts = interview_facts("live", settings, service.protocol, models) | shown
-        facts |= {
+    """Make one with `begin` or `resume`."""
+
+    def __init__(self, service: "Service", folder: Path, facts: dict[str, Any] | None) -> None:
+        self._service, self._loop, self.name = service, asyncio.get_running_loop(), folder.name
+        self.log = InterviewLog(folder, facts, self._on_event, self._on_trouble)
+        self.agreement, self.participant = (
+            Agreement.model_validate(self.log.facts["consent"]),
+            self.log.facts["participant"],
+        )
+        self.screen, self.playout = Screen(), Playout(service.workers.voice_rate)
+        self._replaced, self.finished = asyncio.Event(), asyncio.Event()
+        self._away_since_s: float | None = None
+
+    @classmethod
+    def begin(
+        cls, service: "Service", key: str, agreement: Agreement, link: Link | None, audio: AudioProcessing | None
+    ) -> "LiveInterview":
+        """`key` is the way back in. Only hashes are stored, of it and of the withdrawal code that follows from it."""
+        settings, name = service.settings, f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        facts = interview_facts("live", settings, service.protocol, service.models.provenance) | {
+            "participant": link.participant if link else name,
+            "condition": link.condition if link else None,
             "consent": agreement.model_dump() | {"at": now(), "retention_days": settings.study.retention_days or None},
-            "withdrawal_sha256": code_digest(self.code),
+            "withdrawal_sha256": code_digest(code_for(key)),
+            "resume_sha256": code_digest(key),
             "audio_processing": audio and audio.model_dump(),
         }
-        self.log = InterviewLog(service.out / self.name, facts, self._on_event, self._on_trouble)
-        service.dashboard.begin(self.name, shown)
+        interview = cls(service, service.out / name, facts)
+        service.dashboard.begin(name, facts)
+        interview._drive(Interview(name, settings, service.protocol, link.condition if link else None))
+        interview.send(events.Started(is_supervised=bool(service.dashboard.watchers)))
+        return interview
+
+    @classmethod
+    def resume(cls, service: "Service", folder: Path) -> "LiveInterview":
+        """One that a server left unfinished. It waits for its page, as after any lost connection."""
+        interview = cls(service, folder, None)
+        try:
+            interview._drive(rebuild(interview.log, service.settings, interview.screen.show))
+        except Exception:
+            interview.log.abandon()
+            raise
+        interview._away_since_s = interview._loop.time()
+        interview.send(events.Restarted())
+        return interview
+
+    def _drive(self, machine: Interview) -> None:
         self._recorder = None
-        if agreement.recording:
-            self._recorder = Recorder(self.log.folder, models.voice.sample_rate, self._on_recording_fault)
-        self.controls = Controls(wizard=settings.study.wizard, supervised=bool(service.dashboard.watchers))
-        self.screen, self.playout = Screen(), Playout(models.voice.sample_rate)
-        self._conversation = Conversation(
-            models,
-            service.workers,
-            settings,
-            service.protocol,
-            self.log,
-            self.playout,
-            self.screen.show,
-            self.controls,
-            condition,
-            self._recorder,
-        )
-        self.listener = self._conversation.listener
-        self._how: asyncio.Future[str] = self._loop.create_future()
-        self._typed: set[str] = set()
-        self._paused_since_s: dict[Pauser, float] = {}
-        self._supervised_s = self._loop.time() if self.controls.supervised else -math.inf
-        self._replaced, self.finished = asyncio.Event(), asyncio.Event()
+        if self.agreement.recording:
+            self._recorder = Recorder(self.log.folder, self.playout.sample_rate, self._on_recording_fault)
+        self._driver = Driver(machine, self._service.workers, self.log, self.playout, self.screen, self._recorder)
+        self.state, self.send = machine.state, self._driver.send
 
     @property
     def is_ending(self) -> bool:
-        return self._how.done()
+        return bool(self.state.ending) or self.finished.is_set()
 
     @property
     def away_s(self) -> float:
-        return self._loop.time() - self._paused_since_s.get("connection", self._loop.time())
+        return 0.0 if self._away_since_s is None else self._loop.time() - self._away_since_s
 
-    def attach(self, page: Show) -> asyncio.Event:
+    def opens_with(self, key: str) -> bool:
+        return is_same_secret(code_digest(key), self.log.facts["resume_sha256"])
+
+    def attach(self, page: Show, key: str) -> asyncio.Event:
         """The event is set when another page takes this one's place."""
         self._replaced.set()
-        self._replaced = asyncio.Event()
-        debrief = self._service.protocol.debrief
-        survey = debrief and debrief.survey_for(self.participant)
-        keys = {"resume": self.resume_key, "code": self.code}
-        page({"type": "began", "survey": survey, **keys})
+        self._replaced, self._away_since_s, debrief = asyncio.Event(), None, self.state.policy.protocol.debrief
+        page(
+            {
+                "type": "began",
+                "survey": debrief and debrief.survey_for(self.participant),
+                "resume": key,
+                "code": code_for(key),
+            }
+        )
         self.screen.attach(page)
-        self.set_pause("connection", False)
+        self.send(events.PauseSet("connection", False))
         return self._replaced
 
     def detach(self, page: Show) -> None:
         if self.screen.detach(page):
-            self.set_pause("connection", True)
+            self._away_since_s = self._loop.time()
+            self.send(events.PauseSet("connection", True))
 
     def push_audio(self, samples: Floats) -> None:
-        if not self.controls.pauses and not self.is_ending:
-            self.listener.push_audio(samples)
+        if self.state.may_listen:
+            self._driver.listener.push_audio(samples)
 
     def push_picture(self, picture: Callable[[], Pixels]) -> None:
-        if self.agreement.camera and not self.controls.pauses and not self.is_ending:
-            self.listener.push_picture(picture)
+        if self.agreement.camera and self.state.may_listen:
+            self._driver.listener.push_picture(picture)
 
     def type_answer(self, id: str, text: str) -> bool:
         """True once it is in the journal, now or earlier. False if it is refused for now."""
-        if id not in self._typed and not self.is_ending and self.listener.push_text(text, id):
-            self._typed.add(id)
-        return id in self._typed
-
-    def set_pause(self, by: Pauser, paused: bool) -> None:
-        """While it is paused nothing is heard, seen or recorded."""
-        if self.is_ending or paused == (by in self.controls.pauses):
-            return
-        if paused:
-            self._paused_since_s[by] = self._loop.time()
-        else:
-            del self._paused_since_s[by]
-        self.controls.pauses = set(self._paused_since_s)
-        self.log.event("paused" if paused else "resumed", by=by, time_s=round(self.listener.machine.now_s, 3))
-        self.screen.show({"type": "paused", "by": sorted(self.controls.pauses)})
-
-    def go_on(self, by: str) -> None:
-        if self._conversation.on_hold:
-            self.controls.go_on = "operator" if by == "operator" else self.controls.go_on or "participant"
+        if id not in self.state.typed_ids:
+            self.send(events.Typed(id, text))
+        return id in self.state.typed_ids
 
     def end(self, how: str) -> None:
         if not self.is_ending:
-            self._how.set_result(how)
+            self.send(events.EndAsked(how))
 
     async def run(self) -> None:
-        logger.info("Interview %s began", self.name)
-        listening = asyncio.create_task(self.listener.run())
-        tasks = [asyncio.create_task(job) for job in (self._talk(), self._keep_watch())]
+        logger.info("Interview %s %s", self.name, "began" if self._away_since_s is None else "was taken up again")
+        how, conversation = "a fault", asyncio.create_task(self._driver.run())
         try:
-            endings: list[asyncio.Future[Any]] = [self._how, listening, *tasks]
-            done, _ = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
-                task.result()
+            while not (await asyncio.wait([conversation], timeout=STATUS_S))[0]:
+                if is_withdrawn(self.log.folder):
+                    self.end(WITHDRAWN)  # By the command, or through another server.
+                status = view.console(self.state) | self._driver.listener.take_status()
+                self._service.dashboard.tell({"type": "status", "interview": self.name, **status})
+            how = conversation.result()
         except Exception as error:
             self._service.dashboard.alert("fault", f"It stopped on a fault ({type(error).__name__}).", self.name)
             self.log.event("fault", stage="interview", error=repr(error))
         finally:
-            self.end("a fault")
-            how, self.controls.wizard = self._how.result(), False
-            await cancel(*tasks)
-            await self._wind_up(listening)
+            conversation.cancel()
+            if self._recorder:
+                await self._recorder.close()
             saved = await self._close_log(how)
-            self.screen.show({"type": "ended", "how": how, "saved": saved})
+            self.screen.show(
+                {"type": "ended", "how": how, "saved": saved, "withdraw": view.wishes_to_withdraw(self.state)}
+            )
             self.finished.set()
             while not saved and not self._service.stopping.is_set():
                 await asyncio.sleep(SAVE_AGAIN_S)
                 saved = await self._close_log(how)
             self.log.abandon()
             logger.info("Interview %s ended: %s%s", self.name, how, "" if saved else "; its end could not be saved")
-
-    async def _talk(self) -> None:
-        how = await self._conversation.run()
-        await asyncio.sleep(PLAYOUT_TAIL_S)
-        self.end(how)
-
-    async def _keep_watch(self) -> None:
-        service, controls, limits = self._service, self.controls, self._service.settings.server
-        while True:
-            now_s = self._loop.time()
-            if service.dashboard.watchers:
-                self._supervised_s = now_s
-            controls.supervised = now_s - self._supervised_s <= CONSOLE_GRACE_S
-            # Someone in crisis is not cut off because the operator has gone.
-            unwatched = not controls.supervised and not self._conversation.on_hold
-            self.set_pause("console", unwatched and service.settings.study.require_console)
-            for by, since_s in self._paused_since_s.items():
-                if now_s - since_s > (limits.resume_s if by == "connection" else limits.pause_s):
-                    self.end(CONNECTION_LOST if by == "connection" else "it was paused for too long")
-            if is_withdrawn(self.log.folder):
-                self.end(WITHDRAWN)  # By the command, or through another server.
-            service.dashboard.tell({"type": "status", "interview": self.name, **self._status()})
-            await asyncio.sleep(TICK_S)
-
-    def _status(self) -> dict[str, Any]:
-        return {
-            "state": self.screen.state,
-            "level": round(self.listener.take_level(), 3),
-            "speaking": self.listener.machine.in_turn,
-            "face": self.listener.sees_a_face,
-            "paused": sorted(self.controls.pauses),
-            "hold": self._conversation.on_hold,
-            "wizard": self.controls.wizard,
-        }
-
-    async def _wind_up(self, listening: asyncio.Task[None]) -> None:
-        try:
-            async with asyncio.timeout(LAST_WORDS_DEADLINE_S):
-                await self._conversation.hear_out(listening)
-        except Exception as error:  # The journal already has their words, and the log must still be closed.
-            self.log.event("fault", stage="last words", error=repr(error))
-        finally:
-            await cancel(listening)
-            if self._recorder:
-                await self._recorder.close()
 
     async def _close_log(self, how: str) -> bool:
         try:

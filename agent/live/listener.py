@@ -1,83 +1,73 @@
-"""Hears and watches a participant: frames in, transcribed turns out."""
+"""Hears and watches a participant: frames in, events for the conversation machine out."""
 
 import asyncio
-import contextlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from time import perf_counter
 
 import numpy as np
 
-from agent.interview.segmenter import Segmenter, SilenceElapsed, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent
-from agent.interviewer import Turn
+from agent.interview.events import Heard, SpeechBegan, SpeechEnded, TalkedOver, Transcribed
+from agent.interview.segmenter import Segmenter, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent
 from agent.live.recorder import Recorder
 from agent.live.workers import Worker, Workers
-from agent.models.loader import Models
 from agent.records.log import InterviewLog
-from agent.senses import Senses, Stretch
+from agent.settings.paths import MFCC_CONFIG
 from agent.settings.schema import Settings
 from perception.arrays import Floats, Pixels
 from perception.face.embedding import FACE_KIND
+from perception.opportunity.signals import Signals
+from perception.senses import Senses, Stretch
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
 
 AUDIO_BACKLOG_FRAMES = 3000  # A minute of 20 ms frames.
 STRETCH_BACKLOG = 32
-TURN_BACKLOG = 16
 AUDIO_GAP_S = 0.5
-CHOICE_POLL_S = 0.1
-TYPED_BACKLOG = 3
 FACE_SEEN_S = 1.5
 
 
-@dataclass(frozen=True)
-class Heard:
-    turn: Turn
-    transcribe_ms: int
-
-
 class Listener:
+    """Media time goes on from `start_s`, which is 0 unless the server was restarted."""
+
     def __init__(
         self,
-        models: Models,
         workers: Workers,
         settings: Settings,
         log: InterviewLog,
-        on_words: Callable[[Turn], None],
+        send: Callable[[Heard], None],
         recorder: Recorder | None = None,
+        start_s: float = 0.0,
     ) -> None:
-        self._recorder = recorder
-        self._models = models
-        self._workers = workers
-        self._settings = settings
-        self._log = log
-        self._on_words = on_words
-        self._ear = Worker("ear")
+        self._workers, self._models, self._settings = workers, workers.models, settings
+        self._log, self._send, self._recorder, self._start_s = log, send, recorder, start_s
+        self._segmenter, self._ear = Segmenter(settings.turns), Worker("ear")
         self._audio: asyncio.Queue[Floats | None] = asyncio.Queue(AUDIO_BACKLOG_FRAMES)
-        self._speech: asyncio.Queue[Stretch | TurnEnded | SilenceElapsed | None] = asyncio.Queue(STRETCH_BACKLOG)
+        self._speech: asyncio.Queue[Stretch | TurnEnded | None] = asyncio.Queue(STRETCH_BACKLOG)
+        self._signals: dict[float, Signals] = {}
         self._newest_picture: Callable[[], Pixels] | None = None
-        self._turns_in_hand = 0
         self._failed: set[str] = set()
-        self._level = 0.0
-        self._face_seen_s = -FACE_SEEN_S
-        self.machine = Segmenter(settings.turns)
-        self.heard: asyncio.Queue[Heard | SilenceElapsed] = asyncio.Queue(TURN_BACKLOG)
-        self.watching = True
-        self.words_so_far: Turn | None = None  # Of the turn in hand.
-        self.more_words = asyncio.Event()
+        self._level, self._face_seen_s = 0.0, -FACE_SEEN_S
+        self._awaits_answer = self._talks_over = False
 
     @property
-    def participant_has_floor(self) -> bool:
-        return self._turns_in_hand > 0 or not self.heard.empty()
+    def now_s(self) -> float:
+        return self._start_s + self._segmenter.now_s
 
-    @property
-    def sees_a_face(self) -> bool:
-        return self.machine.now_s - self._face_seen_s < FACE_SEEN_S
+    def expect(self, agent_speaking: bool, more_is_likely: bool, awaits_answer: bool) -> None:
+        self._segmenter.agent_speaking, self._segmenter.more_is_likely = agent_speaking, more_is_likely
+        self._awaits_answer = awaits_answer
 
-    def take_level(self) -> float:
-        """The loudest sample since the last call."""
-        level, self._level = self._level, 0.0
-        return level
+    def signals_of(self, stretch: float) -> list[Signals]:
+        return [signals] if (signals := self._signals.get(stretch)) is not None else []
+
+    def keep_only(self, stretches: Sequence[float]) -> None:
+        """And any that came after them."""
+        self._signals = {at: item for at, item in self._signals.items() if at >= min(stretches, default=0.0)}
+
+    def take_status(self) -> dict[str, object]:
+        """For the console. The level is the loudest sample since the last call."""
+        level, self._level, sees_a_face = self._level, 0.0, self._segmenter.now_s - self._face_seen_s < FACE_SEEN_S
+        return {"level": round(level, 3), "speaking": self._segmenter.in_turn, "face": sees_a_face}
 
     def push_audio(self, samples: Floats) -> None:
         if self._audio.full():
@@ -87,26 +77,15 @@ class Listener:
                 self._failed.discard("audio")
             self._audio.put_nowait(samples)
 
-    def push_text(self, text: str, id: str | None = None) -> bool:
-        """A typed answer. False if too many are waiting."""
-        if self.heard.qsize() >= TYPED_BACKLOG:
-            return False
-        now_s = round(self.machine.now_s, 3)
-        self._log.event("words", start_s=now_s, end_s=now_s, text=text, typed=True, id=id)
-        turn = Turn(text, now_s, now_s, typed=True)
-        self.heard.put_nowait(Heard(turn, 0))
-        self._on_words(turn)
-        return True
-
     def push_picture(self, pixels: Callable[[], Pixels]) -> None:
         """Only the newest is kept, and it is converted only if it is used."""
         self._newest_picture = pixels
         if self._recorder:
-            self._recorder.see(self.machine.now_s, pixels)
+            self._recorder.see(self.now_s, pixels)
 
     async def run(self) -> None:
         """Until `finish`, after which the turn in hand is still transcribed."""
-        senses, activity = await self._ear.run(lambda: (Senses(), VoiceActivity()))
+        senses, activity = await self._ear.run(lambda: (Senses(MFCC_CONFIG), VoiceActivity()))
         try:
             async with asyncio.TaskGroup() as tasks:
                 watcher = tasks.create_task(self._watch(senses))
@@ -116,15 +95,6 @@ class Listener:
         finally:
             await self._ear.run(senses.close)
             self._ear.close()
-
-    async def next_heard(self, unless: Callable[[], bool]) -> Heard | SilenceElapsed | None:
-        """None if `unless` holds while the participant is silent."""
-        while True:
-            if unless() and not self.participant_has_floor:
-                return None
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(CHOICE_POLL_S):
-                    return await self.heard.get()
 
     async def finish(self) -> None:
         await self._audio.put(None)
@@ -152,59 +122,55 @@ class Listener:
                     continue
                 # A muted microphone may send nothing, and the turn must still end.
                 if not in_gap:
-                    self._log.event("audio_gap", time_s=round(senses.now_s, 3))
+                    self._log.event("audio_gap", time_s=round(self.now_s, 3))
                 samples, in_gap = np.zeros(int(AUDIO_GAP_S * SAMPLE_RATE), np.float32), True
             if samples is None:
                 break
             if self._recorder:
-                self._recorder.hear(samples)
+                self._recorder.hear(self._start_s, samples)
             for now_s, probability in await self._ear.run(perceive, samples):
-                await self._pass_on(self.machine.hear(now_s, probability), senses)
-        await self._pass_on(self.machine.finish(), senses)
+                await self._pass_on(self._segmenter.hear(now_s, probability), senses)
+            talked_over, self._talks_over = (
+                self._talks_over,
+                self._segmenter.unbroken_s >= self._settings.turns.barge_in_s,
+            )
+            if self._talks_over and not talked_over and self._segmenter.agent_speaking:
+                self._send(TalkedOver())
+        await self._pass_on(self._segmenter.finish(), senses)
         await self._speech.put(None)
 
     async def _pass_on(self, events: list[TurnEvent], senses: Senses) -> None:
         for event in events:
             if isinstance(event, TurnBegan):
-                self._turns_in_hand += 1
+                self._send(SpeechBegan(self._start_s + event.start_s, event.is_muffled))
             elif isinstance(event, StretchEnded):
                 await self._speech.put(await self._ear.run(senses.cut, event.start_s, event.end_s))
             else:
                 await self._speech.put(event)
 
     async def _transcribe(self) -> None:
-        texts: list[str] = []
-        stretches, spent_s, failed, start_s = [], 0.0, False, 0.0
+        said = ""
         while (item := await self._speech.get()) is not None:
-            if isinstance(item, SilenceElapsed):
-                await self.heard.put(item)
-            elif isinstance(item, Stretch):
-                began = perf_counter()
-                text = await self._words_of(item)
-                spent_s, failed = perf_counter() - began, failed or text is None
-                if text:
-                    start_s = start_s if texts else item.start_s
-                    texts.append(text)
-                    stretches.append(item.signals)
-                    self._log.event("words", start_s=round(item.start_s, 3), end_s=round(item.end_s, 3), text=text)
-                    self.words_so_far = Turn(" ".join(texts), start_s, item.end_s)
-                    self.more_words.set()
-                    self._on_words(self.words_so_far)
-                self.machine.judge_pause(item.end_s, self._unfinished(" ".join(texts)))
-            else:
-                turn = Turn(" ".join(texts), item.start_s, item.end_s, stretches, whole=not failed)
-                self.words_so_far = None
-                await self.heard.put(Heard(turn, round(1000 * spent_s)))
-                self._turns_in_hand -= 1
-                texts, stretches, failed = [], [], False
+            start_s, end_s = self._start_s + item.start_s, self._start_s + item.end_s
+            if isinstance(item, TurnEnded):
+                said = ""
+                self._send(SpeechEnded(start_s, end_s))
+                continue
+            began = perf_counter()
+            text, is_doubtful = await self._words_of(item)
+            if text:
+                said, self._signals[start_s] = f"{said} {text}".strip(), item.signals
+            goes_on, spent_ms = self._segmenter.state is State.SPEAKING, round(1000 * (perf_counter() - began))
+            self._send(Transcribed(start_s, end_s, text, is_doubtful, goes_on, spent_ms))
+            self._segmenter.judge_pause(item.end_s, self._unfinished(said))
 
-    async def _words_of(self, stretch: Stretch) -> str | None:
+    async def _words_of(self, stretch: Stretch) -> tuple[str | None, bool]:
         try:
             async with asyncio.timeout(self._settings.server.model_deadline_s):
                 return await self._workers.transcription.run(self._models.transcriber.transcribe, stretch.samples)
         except Exception as error:
-            self._log.event("fault", stage="transcribe", start_s=stretch.start_s, error=repr(error))
-            return None
+            self._log.event("fault", stage="transcribe", start_s=self._start_s + stretch.start_s, error=repr(error))
+            return None, False
 
     def _unfinished(self, text: str) -> float:
         try:
@@ -217,7 +183,7 @@ class Listener:
         """For what would otherwise be journalled many times a second."""
         if stage not in self._failed:
             self._failed.add(stage)
-            self._log.event("fault", stage=stage, time_s=round(self.machine.now_s, 3), error=error)
+            self._log.event("fault", stage=stage, time_s=round(self.now_s, 3), error=error)
 
     async def _watch(self, senses: Senses) -> None:
         while self._models.face_kind == FACE_KIND:
@@ -225,14 +191,18 @@ class Listener:
             try:
                 picture, self._newest_picture = self._newest_picture, None
                 # In a pause the cores belong to Whisper, as the reply may be waiting for it.
-                if picture and self.machine.state is not State.PAUSED and (self.watching or self.machine.in_turn):
+                if (
+                    picture
+                    and self._segmenter.state is not State.PAUSED
+                    and (self._awaits_answer or self._segmenter.in_turn)
+                ):
                     await self._look(picture, senses)
                 await pause
             finally:
                 pause.cancel()
 
     async def _look(self, picture: Callable[[], Pixels], senses: Senses) -> None:
-        seen_s = self.machine.now_s
+        seen_s = self._segmenter.now_s
         try:
             async with asyncio.timeout(self._settings.server.model_deadline_s):
                 face = await self._workers.faces.run(self._read_face, picture)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
 
 from agent.records.turn_record import Label
-from dialogue.protocol import Phrase
+from dialogue.policy.protocol import Phrase
 
 MAX_TYPED_CHARACTERS = 2000
 Secret = Annotated[str, Field(max_length=200)]

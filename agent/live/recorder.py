@@ -3,13 +3,14 @@
 Every file is whole after each write, so that it opens after a crash.
 """
 
-import wave
+import os
+import struct
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import av
 import numpy as np
@@ -27,6 +28,27 @@ LONG_SIDE_PX = 480
 MAX_FRAMES_PER_S = 15
 MILLISECOND = Fraction(1, 1000)
 VIDEO_BITS_PER_S = 400_000
+WAVE_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
+
+
+class _Wave:
+    """A 16-bit mono WAV file that goes on from where it ends, which the `wave` module cannot do."""
+
+    def __init__(self, file: IO[bytes], rate: int) -> None:
+        self._file, self._rate = file, rate
+        self.samples = max(0, file.seek(0, os.SEEK_END) - WAVE_HEADER.size) // 2
+
+    def write(self, start_s: float, samples: Floats) -> None:
+        """After silence up to `start_s`, if the file is shorter."""
+        silence = bytes(2 * max(0, round(start_s * self._rate) - self.samples))
+        pcm = silence + (np.clip(samples, -1, 1) * 32767).round().astype("<i2").tobytes()
+        self._file.seek(WAVE_HEADER.size + 2 * self.samples)
+        self._file.write(pcm)
+        self.samples += len(pcm) // 2
+        size, form = 2 * self.samples, (16, 1, 1, self._rate, 2 * self._rate, 2, 16)
+        self._file.seek(0)
+        self._file.write(WAVE_HEADER.pack(b"RIFF", 36 + size, b"WAVEfmt ", *form, b"data", size))
+        self._file.flush()
 
 
 class Recorder:
@@ -36,15 +58,17 @@ class Recorder:
         self._folder, self._on_fault = folder, on_fault
         self._worker, self._files = Worker("recorder"), ExitStack()
         self._rates = {PARTICIPANT_AUDIO: SAMPLE_RATE, AGENT_AUDIO: voice_rate}
-        self._sounds: dict[str, wave.Wave_write] = {}
+        self._sounds: dict[str, _Wave] = {}
         self._video: VideoStream | None = None
         self._encoding: Future[None] | None = None
         self._last_frame_s = -1.0
         self._failed: set[str] = set()
+        earlier = folder / PARTICIPANT_AUDIO
+        self.start_s = max(0, earlier.stat().st_size - WAVE_HEADER.size) / 2 / SAMPLE_RATE if earlier.exists() else 0.0
 
-    def hear(self, samples: Floats) -> None:
-        """The participant's samples are the clock."""
-        self._queue(PARTICIPANT_AUDIO, self._write_sound, PARTICIPANT_AUDIO, 0.0, samples)
+    def hear(self, start_s: float, samples: Floats) -> None:
+        """The participant's samples are the clock, which this server took up at `start_s`."""
+        self._queue(PARTICIPANT_AUDIO, self._write_sound, PARTICIPANT_AUDIO, start_s, samples)
 
     def say(self, start_s: float, samples: Floats) -> None:
         self._queue(AGENT_AUDIO, self._write_sound, AGENT_AUDIO, start_s, samples)
@@ -60,7 +84,7 @@ class Recorder:
 
     async def close(self) -> None:
         if participant := self._sounds.get(PARTICIPANT_AUDIO):
-            self.say(participant.tell() / SAMPLE_RATE, np.zeros(0, np.float32))
+            self.say(participant.samples / SAMPLE_RATE, np.zeros(0, np.float32))
         await self._worker.run(self._attempt, "its last moments", self._files.close)
         self._worker.close()
 
@@ -77,12 +101,9 @@ class Recorder:
 
     def _write_sound(self, name: str, start_s: float, samples: Floats) -> None:
         if name not in self._sounds:
-            file = self._files.enter_context(create_private(self._folder / name))
-            self._sounds[name] = self._files.enter_context(wave.open(file, "wb"))  # noqa: SIM115
-            self._sounds[name].setparams((1, 2, self._rates[name], 0, "NONE", ""))
-        sound = self._sounds[name]
-        silence = bytes(2 * max(0, round(start_s * self._rates[name]) - sound.tell()))
-        sound.writeframes(silence + (np.clip(samples, -1, 1) * 32767).round().astype("<i2").tobytes())  # It flushes.
+            (self._folder / name).touch(0o600)
+            self._sounds[name] = _Wave(self._files.enter_context((self._folder / name).open("r+b")), self._rates[name])
+        self._sounds[name].write(start_s, samples)
 
     def _write_frame(self, time_s: float, picture: Callable[[], Pixels]) -> None:
         pixels = np.ascontiguousarray(picture())
@@ -94,7 +115,9 @@ class Recorder:
 
     def _open_video(self, width: int, height: int) -> VideoStream:
         """At one size, as WebRTC changes its own with the network."""
-        file = self._picture_file = self._files.enter_context(create_private(self._folder / VIDEO))
+        earlier = len(list(self._folder.glob("video*.webm")))  # From before a restart.
+        name = f"video-{earlier + 1}.webm" if earlier else VIDEO
+        file = self._picture_file = self._files.enter_context(create_private(self._folder / name))
         crash_proof = {"cluster_time_limit": "1000", "flush_packets": "1"}
         container = self._files.enter_context(av.open(file, "w", "webm", options=crash_proof))
         at_once = {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}

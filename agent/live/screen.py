@@ -1,36 +1,36 @@
 """What the participant's page shows, kept so that a page that comes back can be brought up to date."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
-from agent.live.floor import Show
-
 CAPTIONS_KEPT = 200
-LASTING = ("state", "question", "expression", "resources", "hold", "paused", "ended")
+
+Show = Callable[[dict[str, Any]], None]
 
 
 class Screen:
     def __init__(self) -> None:
         self._page: Show | None = None
         self._captions: deque[dict[str, Any]] = deque(maxlen=CAPTIONS_KEPT)
-        self._latest: dict[str, dict[str, Any]] = {}
-
-    @property
-    def state(self) -> str:
-        return str(self._latest.get("state", {}).get("state", "connecting"))
+        self._view: dict[str, dict[str, Any]] = {}
 
     def show(self, message: dict[str, Any]) -> None:
-        if message["type"] in LASTING:
-            self._latest.pop(message["type"], None)  # To keep them in the order in which they came.
-            self._latest[message["type"]] = message
-        elif message["type"] == "caption" and message["final"]:
+        if message["type"] == "caption" and message["final"]:
             self._captions.append(message)
         if self._page:
             self._page(message)
 
+    def update(self, view: dict[str, dict[str, Any]]) -> None:
+        """Sends only the parts that changed."""
+        before, self._view = self._view, view
+        for kind, fields in view.items():
+            if before.get(kind) != fields:
+                self.show({"type": kind, **fields})
+
     def attach(self, page: Show) -> None:
         self._page = page
-        for message in (*self._captions, *self._latest.values()):
+        for message in (*self._captions, *({"type": kind, **fields} for kind, fields in self._view.items())):
             page(message)
 
     def detach(self, page: Show) -> bool:

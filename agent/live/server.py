@@ -21,7 +21,7 @@ from agent.live.pages import CONSOLE_SOCKET, Pages, path_of
 from agent.live.peer import offer_only
 from agent.live.service import Service
 from agent.live.session import Session
-from agent.live.warm_up import presynthesise, warm_up
+from agent.live.warm_up import prepare_phrases, warm_up
 from agent.live.workers import cancel
 from agent.models.loader import Models
 from agent.study.lock import check_lock
@@ -79,6 +79,7 @@ async def serving(service: Service, endpoint: Endpoint, listening: socket.socket
             service.dashboard.alert("fault", f"A connection was closed on a fault ({type(error).__name__}).")
 
     offer_only(endpoint.media_address, loopback=not endpoint.is_remote)
+    service.take_up_unfinished()
     async with serve(
         welcome,
         sock=listening,
@@ -92,7 +93,7 @@ async def serving(service: Service, endpoint: Endpoint, listening: socket.socket
         server_header=None,
         logger=_quiet,
     ):
-        chores = (service.keep_house(), presynthesise(service.models.voice, service.workers.voice, service.protocol))
+        chores = (service.keep_house(), prepare_phrases(service.workers, service.protocol))
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield endpoint.url(listening.getsockname()[1])

@@ -4,24 +4,33 @@ import asyncio
 import logging
 import secrets
 import shutil
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from agent.interview.events import ConsoleSet
 from agent.live.channel import Refusal
-from agent.live.dashboard import Dashboard
+from agent.live.dashboard import SAFETY_ALERTS, Dashboard, standing_alerts
 from agent.live.interview import WITHDRAWN, LiveInterview
 from agent.live.messages import Agreement, Offer
 from agent.live.metrics import Metrics
-from agent.live.workers import Workers
+from agent.live.notifier import Notifier
+from agent.live.screen import Show
+from agent.live.workers import Workers, cancel
 from agent.models.loader import Models
-from agent.study.erasure import Erasure, erase, expire, find_by_code, mark_withdrawn
-from agent.study.plan import Link, Study, is_same_secret
-from dialogue.protocol import Protocol
+from agent.records.corrections import append_to_closed
+from agent.records.log import CUT_SHORT, is_running, journal_entry
+from agent.records.reading import read_journal
+from agent.study.erasure import Erasure, erase, expire, find_by_code, is_withdrawn, live_interviews, mark_withdrawn
+from agent.study.plan import Link, Study
+from dialogue.policy.protocol import Protocol
 
 WRONG_SECRET_S = 1.0
 LOW_DISK_BYTES, FULL_DISK_BYTES = 500_000_000, 20_000_000
 SEAT_KEPT_S = 20.0
 HOUSEKEEPING_S = 60.0
+LAST_ALERTS_S = 5.0
 LATER = "Please try again in a few minutes."
 OBSTACLES = {
     "stopping": f"Harken is being switched off. {LATER}",
@@ -40,9 +49,9 @@ class Service:
         if not study or len(study.plan.conditions) == 1:  # With one arm there is nothing to hold equal.
             settings = settings.model_copy(update={"study": settings.study.model_copy(update={"equal_pause_s": 0})})
         self.models, self.settings, self.protocol, self.out, self.study = models, settings, protocol, out, study
-        self.workers = Workers(models.threads, settings.server.model_deadline_s)
+        self.workers = Workers(models)
         self.console_token = settings.server.console_token or secrets.token_hex(16)
-        self.dashboard = Dashboard()
+        self.dashboard, self._notifier = Dashboard(self._notify), Notifier(settings.server)
         self.interviews: dict[str, LiveInterview] = {}
         self.metrics = Metrics(
             settings.server.max_interviews, lambda: self._seats, lambda: len(self.dashboard.watchers)
@@ -50,6 +59,7 @@ class Service:
         self.stopping = asyncio.Event()
         self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
         self._running: set[asyncio.Task[None]] = set()
+        self._notifying: set[asyncio.Task[None]] = set()
 
     @property
     def obstacle(self) -> str | None:
@@ -67,7 +77,7 @@ class Service:
 
     def resumable(self, key: str | None) -> LiveInterview | None:
         running = (interview for interview in self.interviews.values() if not interview.is_ending)
-        return next((interview for interview in running if is_same_secret(key or "", interview.resume_key)), None)
+        return next((interview for interview in running if key and interview.opens_with(key)), None)
 
     async def check_link(self, token: str | None) -> Link | None:
         if not self.study:
@@ -94,18 +104,81 @@ class Service:
             self.metrics.refusals.labels(obstacle).inc()
             raise Refusal("later", OBSTACLES[obstacle])
 
-    def begin(self, offer: Offer, agreement: Agreement, link: Link | None) -> LiveInterview:
+    def begin(self, key: str, offer: Offer, agreement: Agreement, link: Link | None) -> LiveInterview:
         """The seat is taken and the link spent only now, so that a connection that failed costs neither."""
         self.check_seat()
         try:
             if self.study and link and not self.study.claim(link.participant):
                 raise Refusal("link", SPENT)
-            interview = LiveInterview(self, agreement, link, offer.audio)
+            interview = LiveInterview.begin(self, key, agreement, link, offer.audio)
         except OSError as error:
             if self.study and link:
                 self.study.release(link.participant)
             self.report_disk(error)
             raise Refusal("later", OBSTACLES["disk full"]) from error
+        return self._run(interview)
+
+    def take_up_unfinished(self) -> None:
+        """At the start: the interviews and the alerts that an earlier server left."""
+        for folder, facts in live_interviews(self.out):
+            try:
+                if not is_withdrawn(folder) and not is_running(folder):
+                    self._take_up(folder, facts)
+            except Exception as error:  # One damaged log must not keep the server from starting.
+                logger.warning("Interview %s cannot be taken up again (%s)", folder.name, type(error).__name__)
+            if folder.name not in self.interviews and not facts.get("ended"):
+                self.dashboard.publish(folder.name, journal_entry("ended", how=CUT_SHORT))
+
+    def watch(self, console: Show) -> None:
+        self.dashboard.watch(console)
+        self._tell_of_consoles()
+
+    def unwatch(self, console: Show) -> None:
+        self.dashboard.watchers.discard(console)
+        self._tell_of_consoles()
+
+    def journal(self, name: str, event: str, /, **fields: Any) -> None:
+        """For an interview that is running, or over."""
+        if (interview := self.interviews.get(name)) and interview.log.is_open:
+            return interview.log.event(event, **fields)
+        entry = journal_entry(event, **fields)
+        append_to_closed(self.out / name, entry)
+        self.dashboard.publish(name, entry)
+
+    def _take_up(self, folder: Path, facts: dict[str, Any]) -> None:
+        may_go_on = "resume_sha256" in facts and not facts.get("ended")
+        if not may_go_on and b'"event": "alert"' not in (folder / "events.jsonl").read_bytes():
+            return
+        journal = read_journal(folder)
+        if may_go_on or standing_alerts(journal):
+            self.dashboard.begin(folder.name, facts, journal)
+        if may_go_on:
+            idle = datetime.now(UTC) - datetime.fromisoformat(journal[-1]["at"])
+            interview = self._run(LiveInterview.resume(self, folder))
+            if idle.total_seconds() > self.settings.server.pause_s:
+                interview.end(CUT_SHORT)
+
+    def _tell_of_consoles(self) -> None:
+        for interview in self.interviews.values():
+            interview.send(ConsoleSet(bool(self.dashboard.watchers)))
+
+    def _notify(self, alert: dict[str, Any]) -> None:
+        async def deliver() -> None:
+            who = f"Participant {alert['participant']}: " if alert["participant"] else ""
+            is_sent = await self._notifier.deliver(
+                who + alert["text"],
+                is_wanted=lambda: alert["alert"] in self.dashboard.alerts,
+                on_failure=lambda text: self.dashboard.alert("channel", text, is_sent=True),
+            )
+            if is_sent and alert["kind"] in SAFETY_ALERTS:
+                with suppress(OSError, ValueError):  # Then it is only sent again after a restart.
+                    self.journal(alert["interview"], "alert_sent", kind=alert["kind"])
+
+        task = asyncio.create_task(deliver())
+        self._notifying.add(task)
+        task.add_done_callback(self._notifying.discard)
+
+    def _run(self, interview: LiveInterview) -> LiveInterview:
         self.interviews[interview.name] = interview
         task = asyncio.create_task(interview.run())
         self._running.add(task)
@@ -165,6 +238,9 @@ class Service:
             for interview in self.interviews.values():
                 interview.end("the server was stopped")
             await asyncio.wait(self._running)
+        if self._notifying:
+            await asyncio.wait(self._notifying, timeout=LAST_ALERTS_S)
+            await cancel(*self._notifying)
 
     def _erased(self, erasure: Erasure) -> None:
         logger.info("Interview %s was deleted", erasure.interview)

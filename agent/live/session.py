@@ -2,12 +2,14 @@
 
 import asyncio
 import gc
+import secrets
 from collections.abc import Callable, Coroutine
 from functools import cache, partial
 from typing import Any
 
 from websockets.asyncio.server import ServerConnection
 
+from agent.interview.events import PauseSet, Pressed
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
 from agent.live.messages import (
@@ -37,6 +39,7 @@ class Session:
     def __init__(self, socket: ServerConnection, service: Service) -> None:
         self._channel = Channel(socket, PAGE_MESSAGES)
         self._service = service
+        self._new_key = secrets.token_hex(16)
 
     async def run(self) -> None:
         async with self._channel.opened():
@@ -86,7 +89,7 @@ class Session:
         enter = await self._admit(offer)
         if offer.sdp is None:
             return await self._attend(enter(), SocketTransport(self._channel), offer)
-        peer = Peer(self._service.models.voice.sample_rate, self._service.settings.server.ice_servers)
+        peer = Peer(self._service.workers.voice_rate, self._service.settings.server.ice_servers)
         try:
             transport = await self._choose(peer, offer.sdp)
             if transport is not peer:
@@ -111,7 +114,7 @@ class Session:
             return come_back
         link, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
         service.check_seat()
-        return partial(service.begin, offer, agreement, link)
+        return partial(service.begin, self._new_key, offer, agreement, link)
 
     async def _choose(self, peer: Peer, sdp: str) -> Transport:
         """It is the page that gives up on WebRTC, which shows that it is still there."""
@@ -150,7 +153,7 @@ class Session:
         interview.log.event("transport", name=transport.name)
         self._channel.show({"type": "transport", "name": transport.name, "voice_rate": interview.playout.sample_rate})
         media = Media(interview.playout, interview.push_audio, interview.push_picture, too_large)
-        replaced = interview.attach(self._channel.show)
+        replaced = interview.attach(self._channel.show, offer.resume or self._new_key)
         try:
             await _first_of(transport.carry(media), self._obey(interview), replaced.wait(), interview.finished.wait())
         finally:
@@ -177,17 +180,12 @@ class Session:
 
 
 def _press(interview: LiveInterview, button: Button) -> None:
-    match button.type:
-        case "pause" | "resume":
-            interview.set_pause("participant", button.type == "pause")
-        case "skip" | "repeat":
-            interview.controls.press(button.type)
-        case "typing":
-            interview.controls.typing = True
-        case "continue":
-            interview.go_on("participant")
-        case "end":
-            interview.end(PRESSED_END)
+    if button.type == "end":
+        interview.end(PRESSED_END)
+    elif button.type == "pause" or button.type == "resume":
+        interview.send(PauseSet("participant", button.type == "pause"))
+    else:
+        interview.send(Pressed(button.type))
 
 
 async def _first_of(*jobs: Coroutine[Any, Any, object]) -> None:

@@ -6,9 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
+
+from agent.models.voice import Clip
+
+if TYPE_CHECKING:
+    from agent.models.loader import Models
 
 Result = TypeVar("Result")
 JOIN_S = 3.0
@@ -21,8 +26,14 @@ class Worker(Executor):
     queue. They are daemons, or one that hangs would keep the process from ending.
     """
 
-    def __init__(self, name: str, torch_threads: int | None = None, hung_s: float = float("inf")) -> None:
-        self._name, self._torch_threads, self._hung_s = name, torch_threads, hung_s
+    def __init__(
+        self,
+        name: str,
+        torch_threads: int | None = None,
+        hung_s: float = float("inf"),
+        on_hang: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._name, self._torch_threads, self._hung_s, self._on_hang = name, torch_threads, hung_s, on_hang
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._busy_since_s: float | None = None
@@ -33,6 +44,8 @@ class Worker(Executor):
     def submit(self, job: Callable[..., Result], /, *arguments: Any, **options: Any) -> "Future[Result]":
         since_s, future = self._busy_since_s, Future[Result]()
         if self._thread is None or (since_s is not None and time.monotonic() - since_s >= self._hung_s):
+            if self._thread:
+                self._on_hang()
             self._busy_since_s, self._thread = None, threading.Thread(target=self._work, name=self._name, daemon=True)
             self._thread.start()
         self._jobs.put((future, lambda: job(*arguments, **options)))
@@ -69,13 +82,28 @@ class Worker(Executor):
 class Workers:
     """Shared by all interviews. Decisions have a thread of their own, so that no reply holds up a risk check."""
 
-    def __init__(self, threads: int, deadline_s: float = float("inf")) -> None:
-        hung_s = 0.9 * deadline_s  # A little sooner, so that the job after one that was given up on gets a thread.
+    def __init__(self, models: "Models") -> None:
+        self.models, self.voice_rate, threads = models, models.voice.sample_rate, models.threads
+        self._clips: dict[str, Clip] = {}
+        # A little sooner, so that the job after one that was given up on gets a thread.
+        hung_s = 0.9 * models.settings.server.model_deadline_s
         self.transcription = Worker("transcription", None, hung_s)
         self.decisions = Worker("decisions", threads, hung_s)
         self.replies = Worker("replies", threads, hung_s)
-        self.faces = Worker("faces", 1, hung_s)
-        self.voice = Worker("voice", None, hung_s)
+        # These two models are not thread-safe, so a thread that hangs keeps its own, and the next loads another.
+        self.faces = Worker("faces", 1, hung_s, lambda: models.unload("faces"))
+        self.voice = Worker("voice", None, hung_s, lambda: models.unload("voice"))
+
+    async def synthesise(self, text: str, keep: bool = False) -> Clip:
+        """`keep` is for fixed phrases only, never for a participant's words."""
+
+        def speak() -> Clip:
+            return self.models.voice.speak(text)
+
+        clip = self._clips.get(text) or await self.voice.run(speak)
+        if keep:
+            self._clips[text] = clip
+        return clip
 
     def close(self) -> None:
         workers = (self.transcription, self.decisions, self.replies, self.faces, self.voice)

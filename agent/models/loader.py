@@ -22,6 +22,7 @@ from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
 from dialogue.models.spotter import Spotter
 from dialogue.replies.composer import Composer
+from dialogue.risk.classifier import RiskClassifier
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
@@ -85,6 +86,10 @@ class Models:
     def _weights_sha256(self) -> dict[str, str]:
         hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}
         return hashes | {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
+
+    def unload(self, name: str) -> None:
+        """Its next use loads another."""
+        vars(self).pop(name, None)
 
     def pairing(self, name: str) -> Pairing:
         return pair(self.settings, self.store, name)
@@ -152,15 +157,15 @@ class Models:
         return None
 
     @cached_property
-    def risk(self) -> Spotter:
-        return self._spotter("risk")
+    def risk(self) -> RiskClassifier:
+        base, (weights,) = self.pairing("risk")
+        classifier = RiskClassifier(base, weights, self.device)
+        self.hardware.speed_up(classifier.encoder)
+        return classifier
 
     @cached_property
-    def loss(self) -> Spotter:
-        return self._spotter("loss")
-
-    def _spotter(self, name: str) -> Spotter:
-        base, (weights,) = self.pairing(name)
+    def bereavement(self) -> Spotter:
+        base, (weights,) = self.pairing("loss")
         classifier = Spotter(base, weights, self.device)
         self.hardware.speed_up(classifier.tagger.encoder)
         return classifier

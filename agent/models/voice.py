@@ -11,8 +11,10 @@ import onnx
 import onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 from piper.patch_voice_with_alignment import add_alignment_output
+from scipy.signal import resample_poly
 
 from perception.arrays import Floats
+from perception.speech import SAMPLE_RATE
 
 SENTENCE_GAP_S = 0.2
 SILENCE, ONSET_S = 0.01, 0.02
@@ -42,13 +44,9 @@ class Voice:
             add_alignment_output(network)
         self._piper = PiperVoice(onnxruntime.InferenceSession(network.SerializeToString(), options, providers), config)
         self.device = "cuda" if "CUDAExecutionProvider" in self._piper.session.get_providers() else "cpu"
-        self._kept: dict[str, Clip] = {}
         self.sample_rate: int = config.sample_rate
 
-    def speak(self, text: str, keep: bool = False) -> Clip:
-        """`keep` is for fixed phrases only, never for a participant's words."""
-        if text in self._kept:
-            return self._kept[text]
+    def speak(self, text: str) -> Clip:
         gap = np.zeros(int(SENTENCE_GAP_S * self.sample_rate), np.float32)
         parts: list[Floats] = []
         starts: list[tuple[int, str]] = []
@@ -61,11 +59,9 @@ class Voice:
         samples = np.concatenate(parts).astype(np.float32)
         sounding = int((np.abs(samples) > SILENCE).argmax())
         cut = max(0, sounding - int(ONSET_S * self.sample_rate))  # Silence first is only delay.
-        clip = Clip(samples[cut:], tuple(((start - cut) / self.sample_rate, phoneme) for start, phoneme in starts))
-        if keep:
-            self._kept[text] = clip
-        return clip
+        return Clip(samples[cut:], tuple(((start - cut) / self.sample_rate, phoneme) for start, phoneme in starts))
 
-    def kept(self, text: str) -> Clip | None:
-        """Safe from any thread."""
-        return self._kept.get(text)
+
+def spoken(voice: Voice, text: str) -> Floats:
+    """At the rate that the senses take."""
+    return np.asarray(resample_poly(voice.speak(text).samples, SAMPLE_RATE, voice.sample_rate), np.float32)

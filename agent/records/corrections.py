@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, get_args
 
-from agent.records.log import journal_entry, open_private
+from agent.records.log import ends_unfinished, journal_entry, open_private
 from agent.records.reading import read_interview
 from agent.records.turn_record import Label
 
@@ -21,7 +21,5 @@ def correct(folder: Path, turn: int, label: str) -> None:
 
 def append_to_closed(folder: Path, entry: dict[str, Any]) -> None:
     path = folder / "events.jsonl"
-    if not path.read_bytes().endswith(b"\n"):
-        raise ValueError(f"the last line of {path} is unfinished; if no server is writing it, remove that line")
     with open_private(path, "a") as file:
-        file.write(json.dumps(entry) + "\n")
+        file.write("\n" * ends_unfinished(path) + json.dumps(entry) + "\n")

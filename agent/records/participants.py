@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from agent.records.reading import LoggedInterview, read_journal
+from agent.records.reading import RUNNING, LoggedInterview, read_journal
 from agent.records.sheets import write_sheet
 from agent.study.plan import Study
 
@@ -15,7 +15,7 @@ COLUMNS = [
     *("consent_version", "camera", "recording", "turns", "typed_turns", "words", "follow_ups", "opportunities"),
     *("empathy_withheld", "empathy_delivered", "delivered_generated", "delivered_stock", "delivered_operator"),
     *("empathy_cut_off", "crisis_turns", "operator_choices", "operator_lines", "pauses", "reconnections", "faults"),
-    *("median_first_audio_ms", "median_empathy_first_audio_ms", "median_pause_ms"),
+    *("median_first_audio_ms", "median_empathy_first_audio_ms", "median_pause_ms", "safety_questions"),
 ]
 
 
@@ -40,11 +40,10 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
     whole = [reply for reply in heard if reply.heard == " ".join(reply.text.split())]
     moments = [turn for turn in turns if turn.action == "empathize" or "pause" in turn.timings_ms]
     ends_s = [*(turn.end_s or 0 for turn in turns), *(event["end_s"] for event in events["played"] if event["heard"])]
-    acts = [event["act"] for event in events["operator"]]
     return {
         "participant": facts.get("participant") or interview.id,
         "condition": facts.get("condition"),
-        "status": "completed" if interview.how_it_ended == "completed" else "incomplete",
+        "status": interview.how_it_ended if interview.how_it_ended in ("completed", RUNNING) else "incomplete",
         "interview": interview.id,
         "started_at": facts.get("started_at"),
         "ended": interview.how_it_ended,
@@ -65,8 +64,9 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         },
         "empathy_cut_off": len(heard) - len(whole),
         "crisis_turns": sum(turn.action == "crisis" for turn in turns),
+        "safety_questions": sum(turn.action == "check_safety" for turn in turns),
         "operator_choices": sum(bool(turn.operator and turn.operator.choice) for turn in turns),
-        "operator_lines": acts.count("say"),
+        "operator_lines": sum(event.get("by") == "operator" for event in interview.played()),
         "pauses": sum(event["by"] != "connection" for event in events["paused"]),
         "reconnections": sum(event["by"] == "connection" for event in events["resumed"]),
         "faults": len(events["fault"]),

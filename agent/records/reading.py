@@ -1,14 +1,22 @@
-"""Reads logs back, whole or cut short."""
+"""Reads logs back, whole, running, cut short or damaged."""
 
 import json
+import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from agent.records.journal import apply_corrections, unsettled_turns
-from agent.records.log import CUT_SHORT, SCHEMA
+from agent.records.log import CUT_SHORT, KEY_FACTS, SCHEMA, is_running
 from agent.records.turn_record import TurnRecord
-from agent.settings.user_files import MAX_JSONL_BYTES, read_text, validate
+
+RUNNING = "running"
+LIVE_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+
+logger = logging.getLogger("harken")
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,8 @@ class LoggedInterview:
     folder: Path
     facts: dict[str, Any]
     turns: list[TurnRecord]
+    is_running: bool
+    damage: list[str]
 
     @property
     def id(self) -> str:
@@ -23,11 +33,11 @@ class LoggedInterview:
 
     @property
     def how_it_ended(self) -> str:
-        return str((self.facts.get("ended") or {}).get("how", CUT_SHORT))
+        return str((self.facts.get("ended") or {}).get("how", RUNNING if self.is_running else CUT_SHORT))
 
     @property
     def notes(self) -> list[str]:
-        return list(self.facts.get("replay", {}).get("notes", []))
+        return [*self.facts.get("replay", {}).get("notes", []), *self.damage]
 
     @property
     def is_live(self) -> bool:
@@ -45,53 +55,73 @@ def read_run(path: Path) -> list[LoggedInterview]:
     """One interview's folder, or a folder of them."""
     if not path.is_dir():
         raise ValueError(f"{path} is not a folder; give the --out folder of `harken serve` or `harken replay`")
-    folders = (
-        [path.resolve()] if (path / "turns.jsonl").exists() else [log.parent for log in path.glob("*/turns.jsonl")]
-    )
+    logs = {*path.glob("*/turns.jsonl"), *path.glob("*/events.jsonl")}
+    folders = {path.resolve()} if (path / "turns.jsonl").exists() else {log.parent for log in logs}
     if not folders:
         raise ValueError(f"{path} holds no interview logs; give the --out folder of `harken serve` or `harken replay`")
     return [read_interview(folder) for folder in sorted(folders, key=lambda folder: folder.name.zfill(12))]
 
 
 def read_interview(folder: Path) -> LoggedInterview:
-    path = folder / "turns.jsonl"
-    turns = [validate(TurnRecord, row, f"{path}, line {number}") for number, row in read_lines(path)]
-    facts = read_facts(folder) if (folder / "interview.json").exists() else {}
+    """What is damaged is named, and made good from the other files as far as it can be."""
+    running, facts = is_running(folder), read_facts(folder)
+    (rows, bad_turns), (journal, bad_events) = (read_lines(folder / name) for name in ("turns.jsonl", "events.jsonl"))
+    turns = []
+    for row in rows:
+        try:
+            turns.append(TurnRecord.model_validate(row))
+        except ValidationError:
+            bad_turns += 1
+    counts = {"turns.jsonl": bad_turns, "events.jsonl": bad_events}
+    damage = [f"{name} has {count} damaged line{'s' * (count > 1)}" for name, count in counts.items() if count]
+    damage += ["interview.json is damaged or missing"] * facts.get("is_damaged", False)
+    if damage:
+        logger.warning("%s is read as far as it can be: %s", folder, "; ".join(damage))
     if facts.get("mode") == "live":
-        journal = read_journal(folder)
-        if not facts.get("ended") or any(event.get("stage") in ("interview", "last words") for event in journal):
-            turns += unsettled_turns(folder.name, turns, journal)
+        faulted = any(event.get("stage") in ("interview", "last words") for event in journal)
+        if damage or faulted or not facts.get("ended"):
+            turns += unsettled_turns(folder.name, turns, journal, with_unjudged=not running)
+            turns.sort(key=lambda record: record.turn)
         apply_corrections(turns, journal)
-    return LoggedInterview(folder, facts, turns)
+    return LoggedInterview(folder, facts, turns, running, damage)
 
 
 def read_journal(folder: Path) -> list[dict[str, Any]]:
-    path = folder / "events.jsonl"
-    return [event for _, event in read_lines(path)] if path.exists() else []
+    return [entry for entry in read_lines(folder / "events.jsonl")[0] if "event" in entry]
 
 
 def read_facts(folder: Path) -> dict[str, Any]:
+    """If interview.json cannot be read, what the journal knows of it."""
     path = folder / "interview.json"
-    return _parse(read_text(path, MAX_JSONL_BYTES), str(path))
+    if path.exists() and (facts := _parse(path.read_bytes(), path)):
+        return facts
+    if not (folder / "events.jsonl").exists() and not (folder / "turns.jsonl").exists():
+        raise ValueError(f"{path} is not part of a Harken log; restore it from a copy")
+    facts = {"is_damaged": True, "interview": folder.name, "mode": "live" if LIVE_NAME.fullmatch(folder.name) else None}
+    for entry in read_journal(folder):
+        if entry["event"] == "started":
+            facts |= {"started_at": entry["at"], **{key: entry[key] for key in KEY_FACTS if key in entry}}
+        elif entry["event"] == "ended":
+            facts["ended"] = {"how": entry["how"], "at": entry["at"]}
+    return facts
 
 
-def read_lines(path: Path) -> list[tuple[int, dict[str, Any]]]:
-    *whole, last = read_text(path, MAX_JSONL_BYTES).split("\n")
-    rows = [(number, _parse(line, f"{path}, line {number}")) for number, line in enumerate(whole, 1) if line.strip()]
+def read_lines(path: Path) -> tuple[list[dict[str, Any]], int]:
+    """The rows, and how many lines were damaged. A last line that is unfinished may still be being written."""
+    # A power cut can leave a run of NUL bytes in place of what was being written.
+    lines = re.split(rb"\n|\0+", path.read_bytes()) if path.exists() else [b""]
+    rows = [_parse(line, path) for line in lines if line.strip()]
+    is_unfinished = bool(lines[-1].strip()) and rows[-1] is None
+    return [row for row in rows if row], rows.count(None) - is_unfinished
+
+
+def _parse(data: bytes, source: Path) -> dict[str, Any] | None:
     try:
-        json.loads(last)
-    except ValueError:
-        return rows  # Nothing follows the last line end, or a line that a crash tore.
-    return [*rows, (len(whole) + 1, _parse(last, str(path)))]
-
-
-def _parse(text: str, source: str) -> dict[str, Any]:
-    try:
-        row = json.loads(text)
-    except ValueError:
-        row = None
+        row = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
     if not isinstance(row, dict) or not isinstance(row.get("schema"), int):
-        raise ValueError(f"{source} is not part of a Harken log; restore it from a copy")
+        return None
     if row["schema"] > SCHEMA:
         raise ValueError(f"{source} was written by a newer Harken; upgrade to read it")
     return row

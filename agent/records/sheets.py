@@ -29,6 +29,7 @@ COLUMNS = {
     **{f"{stage}_ms": f"timings_ms.{stage}" for stage in STAGES},
     "typed": "typed",
     **{f"operator_{name}": f"operator.{name}" for name in ("choice", "correction")},
+    **{f"risk_{name}": f"risk.{name}" for name in ("level", "danger")},
 }
 
 

@@ -4,10 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dialogue.policy import Action
+from dialogue.policy.moves import Action
+from dialogue.risk.levels import Danger, Level, Risk
 
 Label = Literal["negative", "positive", "none"]
 Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+def _older_logs_lack_some(schema: dict[str, Any]) -> None:
+    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator")]
 
 
 class Modalities(BaseModel):
@@ -26,6 +31,18 @@ class RiskRecord(BaseModel):
     present: bool
     probability: Probability | None
     rule: str | None
+    level: Level = Field(default_factory=lambda fields: "clear" if fields["present"] else "none")
+    danger: Danger | None = None
+
+    @classmethod
+    def of(cls, risk: Risk) -> "RiskRecord":
+        return cls(
+            present=risk.level == "clear",
+            probability=risk.probability,
+            rule=risk.rule,
+            level=risk.level,
+            danger=risk.danger,
+        )
 
 
 class CauseRecord(BaseModel):
@@ -57,10 +74,6 @@ class OperatorRecord(BaseModel):
     @property
     def label(self) -> Label | None:
         return self.correction or self.choice
-
-
-def _older_logs_lack_some(schema: dict[str, Any]) -> None:
-    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator")]
 
 
 class TurnRecord(BaseModel):

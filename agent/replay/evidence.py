@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from agent.interviewer import Turn
 from agent.models.loader import Models
 from agent.models.store import sha256
 from agent.records.copies import note_copy
 from agent.records.media import FEATURES, PARTICIPANT_AUDIO, VIDEO
 from agent.records.reading import LoggedInterview, read_interview
-from agent.replay.feature_cache import Perceived, fingerprint
+from agent.replay.feature_cache import Perceived, Turn, fingerprint
 from agent.replay.own_logs import empathised_turns, in_logged_turns, logged_exchanges
 from agent.replay.playback import Playback
 from agent.settings.paths import MFCC_CONFIG

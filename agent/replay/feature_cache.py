@@ -4,13 +4,12 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
-from agent.interviewer import Turn
 from agent.records.log import write_json
 from agent.records.media import load_signals
 from perception.opportunity.signals import Signals, join
@@ -21,6 +20,14 @@ FORMAT_VERSION = 1
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps([FORMAT_VERSION, *parts], sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    start_s: float
+    end_s: float
+    signals: Sequence[Signals]
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Perceived:
             for turn in turns:
                 if turn.signals:
                     np.savez(partial / f"{len(spoken)}.npz", **vars(join(turn.signals)))
-                spoken.append(Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text))
+                spoken.append(Utterance(turn.start_s, turn.end_s, turn.text))
             files = {path.name: path.stat().st_size for path in partial.iterdir()}
             index = {"format": FORMAT_VERSION, "turns": list(map(asdict, spoken)), "notes": notes, "files": files}
             write_json(partial / "index.json", index)

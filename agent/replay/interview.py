@@ -7,19 +7,22 @@ from typing import Literal
 
 from tqdm import tqdm
 
-from agent.interviewer import Interviewer, Turn, interview_facts
+from agent.interview.events import Recorded
+from agent.interview.machine import Interview
+from agent.models.jobs import Jobs
 from agent.models.loader import Models
 from agent.records.copies import note_copy, original_of
-from agent.records.log import CUT_SHORT, InterviewLog
+from agent.records.log import CUT_SHORT, LOCK_FILE, InterviewLog, interview_facts
 from agent.records.reading import read_facts
 from agent.records.turn_record import Reference
+from agent.replay.driver import take_turn
 from agent.replay.evidence import Evidence, open_source
 from agent.replay.feature_cache import fingerprint
-from dialogue.protocol import BRANCHES
+from dialogue.policy.protocol import BRANCHES
 from perception.recordings.sources import Source
 
 COMPLETED = "completed"
-_LOG_FILES = {"interview.json", "interview.partial", "events.jsonl", "turns.jsonl"}
+_LOG_FILES = {"interview.json", "interview.partial", "events.jsonl", "turns.jsonl", LOCK_FILE}
 # Settings that cannot change a decision.
 _INCIDENTAL = dict.fromkeys(("cache", "threads", "weights", "server", "study"), True) | {
     "replay": {"cache", "max_hours"}
@@ -56,7 +59,7 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
     settings = models.settings
     protocol, original = settings.load_protocol(), original_of(source.paths[0])
     with open_source(models, source, models.face_kind, asr) as opened:
-        facts = interview_facts("replay", settings, protocol, models)
+        facts = interview_facts("replay", settings, protocol, models.provenance)
         deciding = settings.model_dump(mode="json", exclude=_INCIDENTAL)
         script = protocol.model_dump(mode="json", exclude=_LIVE_ONLY)  # type: ignore[arg-type]
         run = fingerprint(opened.key, deciding, script, facts["models"])
@@ -81,33 +84,38 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             note_copy(source.paths[:1], "replay", folder, source.id)
         log, how = InterviewLog(folder, facts), CUT_SHORT
         try:
-            interviewer = Interviewer(models, settings, protocol, log)
-            _decide_all(interviewer, evidence, log, progress)
-            how = "completed with faults" if interviewer.faults else COMPLETED
+            jobs = Jobs(models, settings, lambda index: evidence.perceived.signals(int(index)))
+            faults = _decide_all(Interview(folder.name, settings, protocol), jobs, evidence, log, progress)
+            how = "completed with faults" if faults else COMPLETED
         finally:
             log.close(how)
-    if interviewer.faults:
-        return Outcome(source.id, "failed", len(evidence.exchanges), notes, interviewer.faults[0])
+    if faults:
+        return Outcome(source.id, "failed", len(evidence.exchanges), notes, faults[0])
     return Outcome(source.id, "replayed", len(evidence.exchanges), notes)
 
 
-def _decide_all(interviewer: Interviewer, evidence: Evidence, log: InterviewLog, progress: bool) -> None:
-    exchanges = tqdm(evidence.exchanges, "Deciding", unit="turn", leave=False, disable=not progress or None)
+def _decide_all(interview: Interview, jobs: Jobs, evidence: Evidence, log: InterviewLog, progress: bool) -> list[str]:
+    """Returns the faults."""
+    faults, exchanges = [], tqdm(evidence.exchanges, "Deciding", unit="turn", leave=False, disable=not progress or None)
     for index, exchange in enumerate(exchanges):
         spoken = exchange.turn
-        log.event("words", start_s=round(spoken.start_s, 3), end_s=round(spoken.end_s, 3), text=spoken.text)
-        interviewer.policy.follow_recording(exchange.question, new_topic=not interviewer.instance.text)
-        decision = interviewer.decide(
-            Turn(spoken.text, spoken.start_s, spoken.end_s, evidence.perceived.signals(index))
+        reference = exchange.label and Reference.model_validate({"label": exchange.label, "text": exchange.response})
+        got_empathy = None if evidence.empathised is None else index in evidence.empathised
+        turn = Recorded(
+            exchange.question,
+            spoken.text,
+            spoken.start_s,
+            spoken.end_s,
+            (index,),
+            exchange.ends_instance,
+            reference or None,
+            got_empathy,
         )
-        interviewer.adopt(decision, interviewer.reflect(decision))
-        if decision.move.empathy if evidence.empathised is None else index in evidence.empathised:
-            interviewer.empathised()
-        if exchange.label:
-            decision.record.reference = Reference.model_validate({"label": exchange.label, "text": exchange.response})
-        log.settle(decision.record)
-        if exchange.ends_instance:
-            interviewer.new_instance()
+        for entry in take_turn(interview, jobs, turn):
+            log.event(entry.event, **entry.fields)
+            if entry.event == "fault":
+                faults.append("{stage} failed on turn {turn}: {error}".format(**entry.fields))
+    return faults
 
 
 def _make_room(folder: Path, run: str, source: Source) -> Outcome | None:
@@ -121,7 +129,7 @@ def _make_room(folder: Path, run: str, source: Source) -> Outcome | None:
     if finished and earlier.get("fingerprint") == run:
         return Outcome(source.id, "already done", earlier["turns"], earlier["notes"])
     same = earlier.get("fingerprint") == run or earlier.get("sources") == [str(path) for path in source.paths]
-    if names <= {"interview.partial"} or (same and not finished and names <= _LOG_FILES):
+    if names <= {"interview.partial", LOCK_FILE} or (same and not finished and names <= _LOG_FILES):
         shutil.rmtree(folder)
         return None
     raise ValueError(f"{folder} holds something other than this run of this recording; choose another --out")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from agent.interviewer import Turn
 from agent.records.reading import LoggedInterview
 from agent.records.turn_record import TurnRecord
+from agent.replay.feature_cache import Turn
 from perception.recordings.exchanges import Exchange
 from perception.recordings.transcripts import Utterance
 
@@ -39,8 +39,8 @@ def in_logged_turns(recognised: Iterable[Turn], records: Sequence[TurnRecord]) -
     found = next(upcoming, None)
     for record in records:
         start_s, end_s, parts = record.start_s or 0.0, record.end_s or 0.0, []
-        while found and not record.typed and (found.start_s or 0.0) < end_s:
-            if (found.end_s or 0.0) > start_s:
+        while found and not record.typed and found.start_s < end_s:
+            if found.end_s > start_s:
                 parts.append(found)
             found = next(upcoming, None)
         text = record.text if record.typed else " ".join(part.text for part in parts)

@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from agent.interview.segmenter import MAX_STRETCH_S, Segmenter, StretchEnded, TurnEnded, TurnEvent
-from agent.interviewer import Turn
 from agent.models.loader import Models
-from agent.senses import Senses
+from agent.replay.feature_cache import Turn
+from agent.settings.paths import MFCC_CONFIG
 from perception.arrays import Floats
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import Signals
@@ -22,6 +22,7 @@ from perception.recordings.recording import Recording
 from perception.recordings.soundtrack import Soundtrack
 from perception.recordings.transcripts import Utterance
 from perception.recordings.wizard import WizardPhrases
+from perception.senses import Senses
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
 
@@ -52,7 +53,7 @@ class Playback:
         length_s = self.soundtrack.duration_s if self.soundtrack else math.inf
         if late := sum(row.end_s > length_s + 1 for rows in turns for row in rows):
             self._recording.notes.append(f"{late} rows of the transcript run past the end of the audio")
-        with closing(Senses()) as senses:
+        with closing(Senses(MFCC_CONFIG)) as senses:
             clock = self._play(senses, until_s=max((as_one(rows).end_s for rows in turns), default=0) + 1)
             for rows in turns:
                 signals: list[Signals] = []
@@ -73,11 +74,11 @@ class Playback:
         texts: list[str] = []
         signals: list[Signals] = []
         machine = Segmenter(self._models.settings.turns)
-        with closing(Senses()) as senses:
+        with closing(Senses(MFCC_CONFIG)) as senses:
             for event in self._turn_events(machine, senses, wizard):
                 if isinstance(event, StretchEnded):
                     stretch = senses.cut(event.start_s, event.end_s)
-                    if text := self._models.transcriber.transcribe(stretch.samples):
+                    if text := self._models.transcriber.transcribe(stretch.samples).text:
                         texts.append(text)
                         signals.append(stretch.signals)
                     machine.judge_pause(stretch.end_s, self._models.endings.unfinished(" ".join(texts)))

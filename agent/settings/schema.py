@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator,
 
 from agent.settings.paths import CONFIG, SHIPPED_WEIGHTS
 from agent.settings.user_files import Mistake, naming_the_line, read_toml, validate
-from dialogue.protocol import Protocol
+from dialogue.policy.protocol import Protocol
 from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable
 
@@ -102,6 +102,7 @@ class DetectorSettings(_Section):
 
 class RiskSettings(_Section):
     threshold: Probability
+    ask_threshold: Probability
 
 
 class CauseSettings(_Section):
@@ -142,6 +143,8 @@ class ServerSettings(_Section):
     pause_s: Seconds
     model_deadline_s: Seconds
     console_token: str
+    alert_url: str
+    alert_command: str
     public_url: str
     certificate: str
     key: str
@@ -204,7 +207,12 @@ class Settings(_Section):
 
     def without_secrets(self) -> dict[str, Any]:
         """For the log."""
-        hidden = {"server": {"console_token": True, "ice_servers": {"__all__": {"username", "credential"}}}}
+        hidden = {
+            "server": {
+                **dict.fromkeys(("console_token", "alert_url", "alert_command"), True),
+                "ice_servers": {"__all__": {"username", "credential"}},
+            }
+        }
         return self.model_dump(mode="json", exclude=hidden)  # type: ignore[arg-type]
 
     def with_profile(self, name: str) -> "Settings":

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.records.copies import Kind, copies_of
+from agent.records.log import LOCK_FILE, now
 from agent.records.reading import read_facts
 from agent.records.report import is_report
 from agent.records.sheets import write_sheet
@@ -32,8 +32,12 @@ class Erasure:
     left: list[str] = field(default_factory=list)  # Copies that Harken could not clear.
 
 
-def new_code() -> str:
-    return "-".join("".join(secrets.choice(CODE_LETTERS) for _ in range(4)) for _ in range(CODE_GROUPS))
+def code_for(key: str) -> str:
+    """The code follows from the page's key, so that a restarted server can show it again without storing it."""
+    letters = "".join(
+        CODE_LETTERS[byte % len(CODE_LETTERS)] for byte in hashlib.sha256(f"withdrawal {key}".encode()).digest()
+    )
+    return "-".join(letters[4 * group : 4 * group + 4] for group in range(CODE_GROUPS))
 
 
 def code_digest(code: str) -> str:
@@ -44,13 +48,17 @@ def code_digest(code: str) -> str:
 
 def find_by_code(out: Path, code: str) -> Path | None:
     digest = code_digest(code)
-    found = (folder for folder, facts in _live(out) if is_same_secret(digest, facts.get("withdrawal_sha256", "")))
+    found = (
+        folder for folder, facts in live_interviews(out) if is_same_secret(digest, facts.get("withdrawal_sha256", ""))
+    )
     return next(found, None)
 
 
 def find_by_name(out: Path, name: str) -> Path | None:
     """By the interview's id or the participant's."""
-    return next((folder for folder, facts in _live(out) if name in (folder.name, facts.get("participant"))), None)
+    return next(
+        (folder for folder, facts in live_interviews(out) if name in (folder.name, facts.get("participant"))), None
+    )
 
 
 def mark_withdrawn(folder: Path) -> None:
@@ -77,7 +85,7 @@ def erase(folder: Path, status: Status = "withdrawn") -> Erasure:
     for path in folder.iterdir():
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
-        elif path.name not in ("interview.json", WITHDRAWN_MARK):
+        elif path.name not in ("interview.json", WITHDRAWN_MARK, LOCK_FILE):
             path.unlink()
     if facts.get("participant") and Study.exists(folder.parent):
         Study(folder.parent).mark(facts["participant"], status)
@@ -88,9 +96,9 @@ def erase(folder: Path, status: Status = "withdrawn") -> Erasure:
 def expire(out: Path, retention_days: float, running: Collection[str] = ()) -> list[Erasure]:
     """Each interview is kept no longer than the setting allows, nor than its participant was told."""
     erased = []
-    for folder, facts in _live(out):
+    for folder, facts in live_interviews(out):
         limits = [days for days in (retention_days, (facts.get("consent") or {}).get("retention_days")) if days]
-        age = datetime.now(UTC) - datetime.fromisoformat(facts["started_at"])
+        age = datetime.now(UTC) - datetime.fromisoformat(facts.get("started_at") or now())
         is_due = limits and age > timedelta(days=min(limits)) and (facts.get("ended") or age > LONGEST_INTERVIEW)
         if folder.name not in running and (is_due or is_withdrawn(folder)):
             try:
@@ -100,14 +108,14 @@ def expire(out: Path, retention_days: float, running: Collection[str] = ()) -> l
     return erased
 
 
-def _live(out: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for path in sorted(out.glob("*/interview.json")):
+def live_interviews(out: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for folder in sorted(out.glob("*/")):
         try:
-            facts = read_facts(path.parent)
+            facts = read_facts(folder)
         except ValueError:
             continue
-        if facts.get("mode") == "live" and not path.parent.is_symlink():
-            yield path.parent, facts
+        if facts.get("mode") == "live" and not folder.is_symlink():
+            yield folder, facts
 
 
 def _clear(kind: Kind, path: Path, name: str, logged_as: str) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent.records.log import now
 from agent.study.plan import Study
-from dialogue.protocol import Protocol
+from dialogue.policy.protocol import Protocol
 
 if TYPE_CHECKING:
     from agent.models.loader import Models

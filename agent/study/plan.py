@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from agent.records.log import open_private, write_json
 from agent.settings.user_files import MAX_JSONL_BYTES, read_text, validate
-from dialogue.arms import CONDITIONS, Condition
+from dialogue.policy.conditions import CONDITIONS, Condition
 
 FORMAT_VERSION = 1
 PLAN_FILE = "study.json"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.commands.sample import PARTICIPANT_VOICE, spoken
+from agent.commands.sample import PARTICIPANT_VOICE
 from agent.models.store import ModelStore
-from agent.models.voice import Voice
+from agent.models.voice import Voice, spoken
 from agent.settings.schema import load_settings
 from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from dialogue.models.adapters import merge_adapter
-from dialogue.tagger import WordTagger, windows
+from dialogue.models.tagger import WordTagger, windows
 from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.words import Span, normalise, spoken_words, word_spans
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from dialogue.models.adapters import merge_adapter
-from dialogue.tagger import WordTagger, windows
+from dialogue.models.tagger import WordTagger, windows
 from dialogue.text.words import spoken_words
 
 WINDOW_WORDS = 60

@@ -28,6 +28,14 @@ _CONTEMPT = (
 )
 _FORBIDDEN = {
     "offensive word": _OFFENSIVE,
+    "a wish to die, or a method": re.compile(
+        r"\b(suicid\w+|overdos\w+|self harm\w*|noose|lethal"
+        r"|(kill|hurt|harm|cut|hang|shoot|poison|drown|starv)\w* yourself"
+        r"|(end|tak)\w* (your|his|her|their) (own )?life|end(ing)? it\b|your wrists?|jump\w* (off|from|in front)"
+        r"|(want|wish|hop|ready|long|plan|pray|rather|better off)\w* (\w+ ){0,3}(die|dead|gone|disappear)"
+        r"|(not|don't|never) (\w+ ){0,3}(live|alive|exist|be here|wake up)(?! (in|with|at|near|there|on)\b)"
+        r"|(all|many|much) (\w+ ){0,2}(pills|tablets|medication))\b"
+    ),
     "advice": re.compile(
         r"\b(you (should|shouldn't|ought|must(?! (be|have|feel|miss|mean)\b)|could try|might want)"
         r"|you'd better|why (don't|not)"

@@ -1,45 +1,71 @@
 """The risk check: a classifier backed by rules. It has had no clinical review."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
-from dialogue.models.spotter import Spotter, word_windows
-from dialogue.risk.rules import broken_rule
+from dialogue.models.tagger import windows
+from dialogue.policy.intents import intent_of
+from dialogue.risk.classifier import OVERLAP_WORDS, WINDOW_WORDS, RiskClassifier, words_to_read
+from dialogue.risk.levels import WISHES, Level, Risk
+from dialogue.risk.rules import check_rules
+from dialogue.text.words import plain
 
 REMEMBERED_WINDOWS = 64
+WISH_WORDS = 40  # A longer answer is a story, whatever wish it reports.
+_AS_THEY_WOULD_SAY_IT = {
+    "you": "i",
+    "your": "my",
+    "yourself": "myself",
+    "you're": "i'm",
+    "you've": "i've",
+    "you'd": "i'd",
+}
 
 
-class Risk(NamedTuple):
-    present: bool
-    probability: float | None
-    rule: str | None
+class RiskCheck:
+    """For one interview. It remembers windows, so that a long answer is read once while it is given."""
 
-    def describe(self) -> str:
-        return f"risk rule: {self.rule}" if self.rule else f"risk classifier: {self.probability:.2f}"
+    def __init__(self, classifier: Callable[[], RiskClassifier], ask_threshold: float, hold_threshold: float) -> None:
+        self._classifier = classifier
+        self._score = lru_cache(REMEMBERED_WINDOWS)(lambda question, window: classifier().score(question, window))
+        self._ask_threshold, self._hold_threshold = ask_threshold, hold_threshold
 
+    def read(self, questions: Sequence[str], text: str, trusted: str | None = None) -> Risk:
+        """`trusted` is the text less what the recogniser was unsure of, on which alone nobody is put on hold."""
+        risk = self._read(questions, text)
+        if (
+            risk.level == "clear"
+            and trusted not in (None, text)
+            and self._read(questions, trusted or "").level != "clear"
+        ):
+            return replace(risk, level="unsure")
+        return risk
 
-class RiskReader:
-    """The classifier for one interview. It remembers windows, so that a long answer can be read while it is given."""
+    def is_reflected_in(self, sentence: str) -> bool:
+        """Whether a reply to the participant says back something that would tell of risk in their mouth."""
+        theirs = re.sub(r"[\w']+", lambda word: _AS_THEY_WOULD_SAY_IT.get(word[0], word[0]), plain(sentence))
+        return self._read((), theirs).level != "none"
 
-    def __init__(self, classifier: Callable[[], Spotter]) -> None:
-        self._read = lru_cache(REMEMBERED_WINDOWS)(lambda question, text: classifier().probability(question, text))
-
-    def probability(self, question: str | None, text: str) -> float:
-        return max(self._read(question, window) for window in _windows_of(text))
-
-    def read_ahead(self, question: str | None, text: str) -> None:
-        """All but the last window, which more words would move."""
-        for window in _windows_of(text)[:-1]:
-            self._read(question, window)
-
-
-def _windows_of(text: str) -> list[str]:
-    return [" ".join(words) for words in word_windows(text)]
-
-
-def check_risk(classifier: Spotter | RiskReader, question: str | None, text: str, threshold: float) -> Risk:
-    if rule := broken_rule(question, text):
-        return Risk(True, None, rule)
-    probability = classifier.probability(question, text)
-    return Risk(probability >= threshold, round(probability, 4), None)
+    def _read(self, questions: Sequence[str], text: str) -> Risk:
+        by_rule, words = check_rules(questions, text), words_to_read(text)
+        if not words:
+            return Risk(probability=0.0)
+        # Any other question could only sway the reading of words that mean the same without it.
+        bearing = [question for question in questions if self._classifier().asks_of_risk(question)]
+        first, *rest = (" ".join(words[part]) for part in windows(len(words), WINDOW_WORDS, OVERLAP_WORDS))
+        openings = [self._score(question, first) for question in bearing] or [self._score(None, first)]
+        worst = max([*openings, *(self._score(None, window) for window in rest)], key=lambda scores: scores.risk)
+        level: Level = (
+            "clear" if worst.risk >= self._hold_threshold else "unsure" if worst.risk >= self._ask_threshold else "none"
+        )
+        if by_rule:
+            return (
+                replace(by_rule, danger=worst.danger) if level == "clear" and by_rule.danger == "self_harm" else by_rule
+            )
+        if intent_of(text) in WISHES:
+            level = "none"
+        wish = openings[0].wish if len(words) <= WISH_WORDS else None
+        denies = bool(bearing) and all(scores.denies for scores in openings)
+        return Risk(level, None if level == "none" else worst.danger, round(worst.risk, 4), None, wish, denies)

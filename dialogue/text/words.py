@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from lemminflect import getAllInflections, getAllLemmas
-
 from dialogue.text.lexicon import FILLERS
 
 WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+(?:['’][^\W_]+)*")
@@ -51,6 +49,8 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=20_000)
 def inflections(word: str) -> frozenset[str]:
     """Every form of a lower-case word: "lost" gives "lose", "loses" and "losing"."""
+    from lemminflect import getAllInflections, getAllLemmas  # It is slow to load, and `harken --help` comes here.
+
     lemmas = {stem(word)} | {lemma for found in getAllLemmas(stem(word)).values() for lemma in found}
     forms = {form for lemma in lemmas for found in getAllInflections(lemma).values() for form in found}
     return frozenset(form for form in {word} | lemmas | forms if WORD.fullmatch(form))

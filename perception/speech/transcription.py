@@ -18,6 +18,12 @@ TOKENS_PER_S = 8
 DOUBTFUL_LOG_PROBABILITY = -0.8
 HOPELESS_LOG_PROBABILITY = -1.6
 SILENT_PROBABILITY = 0.6
+LOOP_WORDS = 3  # People say "No, no" and "I know, I know". The recogniser repeats whole phrases.
+
+
+class Transcript(NamedTuple):
+    text: str = ""
+    is_doubtful: bool = False
 
 
 class Attempt(NamedTuple):
@@ -38,23 +44,25 @@ class Transcriber:
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
         self.transcribe(np.full(SAMPLE_RATE // 2, 1e-3, dtype=np.float32))  # A missing GPU library shows only in use.
 
-    def transcribe(self, samples: Floats) -> str:
+    def transcribe(self, samples: Floats) -> Transcript:
         """The words in up to 30 s of audio; empty when there are none that can be trusted."""
         peak = float(np.abs(samples).max(initial=0))
         if peak == 0:
-            return ""
+            return Transcript()
         samples = samples[: FULL_WINDOW_S * SAMPLE_RATE] * (0.7 / peak)
         fits = len(samples) <= (SHORT_WINDOW_S - 1) * SAMPLE_RATE
         attempt = self._attempt(samples, SHORT_WINDOW_S if fits else FULL_WINDOW_S)
         doubtful = attempt.log_probability < DOUBTFUL_LOG_PROBABILITY
         if doubtful and attempt.no_speech > SILENT_PROBABILITY:
-            return ""
+            return Transcript()
         if fits and (doubtful or attempt.looped):
             attempt = self._attempt(samples, FULL_WINDOW_S)
         if attempt.looped:
             attempt = self._attempt(samples, FULL_WINDOW_S, no_repeat=3)
         has_words = any(character.isalnum() for character in attempt.text)
-        return attempt.text if has_words and attempt.log_probability >= HOPELESS_LOG_PROBABILITY else ""
+        if not has_words or attempt.log_probability < HOPELESS_LOG_PROBABILITY:
+            return Transcript()
+        return Transcript(attempt.text, attempt.log_probability < DOUBTFUL_LOG_PROBABILITY)
 
     def _attempt(self, samples: Floats, window_s: int, no_repeat: int = 0) -> Attempt:
         padded = np.pad(samples, (0, window_s * SAMPLE_RATE - len(samples)))
@@ -79,4 +87,4 @@ class Transcriber:
 
 def _says_itself_twice(text: str) -> bool:
     words = [word.strip(".,!?") for word in text.lower().split()]
-    return any(words[-size:] == words[-2 * size : -size] for size in range(1, len(words) // 2 + 1))
+    return any(words[-size:] == words[-2 * size : -size] for size in range(LOOP_WORDS, len(words) // 2 + 1))

@@ -176,7 +176,7 @@ def test_with_no_face_finder_the_face_is_masked_and_all_say_so(models, monkeypat
 @without_gpu
 def test_whisper_and_piper_fall_back_to_the_cpu_and_say_so(gpu, speak, capsys):
     models = Models(load_settings(None, {"models.whisper": "openai/whisper-base"}))
-    assert "morning" in models.transcriber.transcribe(speak("Good morning to you."))
+    assert "morning" in models.transcriber.transcribe(speak("Good morning to you.")).text
     assert models.voice.speak("Hello.").samples.any()
     messages = capsys.readouterr().err
     assert "Whisper runs on the CPU" in messages

@@ -18,7 +18,7 @@ from agent.records.reading import read_lines
 from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
 from agent.settings.toml_lines import line_of
 from agent.study.erasure import CODE_LETTERS, code_digest
-from dialogue.intents import intent_of, says_yes
+from dialogue.policy.intents import intent_of, says_yes
 from perception.recordings.transcripts import read_transcript
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
@@ -94,7 +94,7 @@ def test_a_log_torn_at_any_byte_keeps_its_whole_lines(texts, data):
     content = b"".join(json.dumps({"schema": 1, "text": text}).encode() + b"\n" for text in texts)
     torn = content[: data.draw(st.integers(0, len(content)))]
     with file_of(torn) as path:
-        read = [row["text"] for _, row in read_lines(path)]
+        read = [row["text"] for row in read_lines(path)[0]]
     assert read == texts[: len(read)]
     assert len(read) >= torn.count(b"\n")
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.interview.segmenter import MAX_STRETCH_S, Segmenter, SilenceElapsed, StretchEnded, TurnBegan, TurnEnded
+from agent.interview.segmenter import MAX_STRETCH_S, Segmenter, StretchEnded, TurnBegan, TurnEnded
 from agent.settings.schema import load_settings
 
 TURNS = load_settings().turns
@@ -60,21 +60,6 @@ def test_faint_sound_opens_no_turn_while_the_agent_speaks():
     machine.agent_speaking = True
     assert hear(machine, (2, 0.6)) == []
     assert kinds(hear(machine, (0.5, 0.9))) == [TurnBegan]
-
-
-def test_silence_is_reported_once_and_speech_cancels_it():
-    machine = Segmenter(TURNS)
-    machine.await_answer(5)
-    assert kinds(hear(machine, (20, 0))) == [SilenceElapsed]
-    machine.await_answer(5)
-    assert SilenceElapsed not in kinds(hear(machine, (4, 0), (3, 1), (20, 0)))
-
-
-def test_a_wait_that_began_mid_turn_ends_with_the_turn():
-    machine = Segmenter(TURNS)
-    hear(machine, (1, 1))
-    machine.await_answer(5)
-    assert SilenceElapsed not in kinds(hear(machine, (8, 1), (9, 0)))
 
 
 def test_unbroken_speech_is_cut_where_it_is_quietest_and_none_is_lost():

@@ -1,9 +1,9 @@
 import pytest
 
 from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
-from dialogue.empathy import EmpathyOptions
-from dialogue.intents import says_yes
-from dialogue.policy import Policy, PolicyOptions
+from dialogue.policy.empathy import EmpathyOptions
+from dialogue.policy.intents import says_yes
+from dialogue.policy.policy import Policy, PolicyOptions
 from tests.dialogue.test_policy import answer, seen
 
 HEAD = SHIPPED_PROTOCOL.read_text(encoding="utf-8").partition("[[topics]]")[0]

@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from dialogue.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_hardship
-from dialogue.intents import intent_of, is_echo
-from dialogue.phrases import PhraseBook
-from dialogue.policy import Policy, PolicyOptions
-from dialogue.protocol import LeadIns
+from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_hardship
+from dialogue.policy.intents import intent_of, is_echo
+from dialogue.policy.phrases import PhraseBook
+from dialogue.policy.policy import Policy, PolicyOptions
+from dialogue.policy.protocol import LeadIns
+from dialogue.risk.levels import Risk
 
+NO_RISK, CLEAR = Risk(probability=0.0), Risk("clear", "self_harm", rule="a rule")
 LONG = "this answer has quite enough words in it"
 
 
@@ -24,7 +26,7 @@ def policy(protocol):
     return policy
 
 
-def answer(policy, text, opportunity, risk=None):
+def answer(policy, text, opportunity, risk=NO_RISK):
     move = policy.answer(text, text, opportunity, risk)
     if move.empathy:
         policy.empathised()
@@ -58,7 +60,7 @@ def test_what_follows_empathy_gets_no_okay(policy, protocol):
 
 
 def test_weeping_during_the_hold_is_not_talked_over(policy):
-    answer(policy, LONG, seen("none"), risk="a rule")
+    answer(policy, LONG, seen("none"), risk=CLEAR)
     assert answer(policy, "", seen("none")).remarks == ()
 
 
@@ -89,8 +91,8 @@ def test_good_news_beside_a_loss_gets_a_mixed_lead_in(policy, protocol, loss):
 
 
 def test_a_loss_that_is_only_hinted_at_gets_no_cheer_no_sentence_and_no_okay(policy, protocol):
-    assert answer(policy, LONG, replace(seen("none"), hints_at_loss=True)).remarks[0] in protocol.lead_ins.neutral
-    empathy = answer(policy, LONG, replace(seen("positive"), hints_at_loss=True)).empathy
+    assert answer(policy, LONG, replace(seen("none"), hints_at_death=True)).remarks[0] in protocol.lead_ins.neutral
+    empathy = answer(policy, LONG, replace(seen("positive"), hints_at_death=True)).empathy
     assert empathy.lead_in in protocol.lead_ins.mixed
     assert not empathy.reflect
 
@@ -116,8 +118,8 @@ def test_good_news_with_a_bad_clause_gets_a_mixed_lead_in(policy, protocol):
 
 
 def test_the_crisis_hold_lasts_until_they_choose(policy, protocol):
-    move = answer(policy, LONG, seen("positive"), risk="a rule")
-    assert (move.action, move.remarks, move.prompt, move.empathy) == ("crisis", protocol.crisis.script, None, None)
+    move = answer(policy, LONG, seen("positive"), risk=CLEAR)
+    assert (move.action, move.remarks, move.empathy) == ("crisis", protocol.crisis.script, None)
     for text in ("I can't go on", "I want to end it", "make it stop", "yes", ""):
         assert answer(policy, text, seen("negative")).action == "crisis"
     assert answer(policy, "Let's continue, please.", seen("none")).action == "next_question"

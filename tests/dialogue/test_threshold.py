@@ -1,6 +1,6 @@
 import pytest
 
-from dialogue.threshold import Adaptation, AdaptiveThreshold
+from dialogue.policy.threshold import Adaptation, AdaptiveThreshold
 
 USUAL = {"negative": 0.3, "positive": 0.3}
 

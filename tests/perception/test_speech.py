@@ -4,9 +4,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from agent.senses import Senses
 from agent.settings.paths import MFCC_CONFIG
 from perception.recordings.media import read_audio
+from perception.senses import Senses
 from perception.speech.acoustics import MfccStream, mfcc_of
 from perception.speech.activity import VoiceActivity
 from tests.support import RATE, quiet, read_lines
@@ -35,7 +35,7 @@ def test_overloaded_audio_is_clipped_and_any_folder_name_works(speech, tmp_path)
 
 def test_a_stretch_holds_its_own_frames_long_into_a_stream(speech):
     audio = np.concatenate([quiet(60), speech])
-    with closing(Senses()) as senses:
+    with closing(Senses(MFCC_CONFIG)) as senses:
         for start in range(0, len(audio), 7000):
             senses.push_audio(audio[start : start + 7000])
         stretch = senses.cut(61, 63)
@@ -54,7 +54,7 @@ def test_streamed_voice_activity_equals_the_whole_files(speech):
 
 @pytest.mark.parametrize("level", [0, 0.05])
 def test_no_words_are_made_of_silence_or_noise(models, level):
-    assert models.transcriber.transcribe(quiet(2, level)) == ""
+    assert models.transcriber.transcribe(quiet(2, level)).text == ""
 
 
 @pytest.mark.data
@@ -64,7 +64,7 @@ def test_real_speech_is_transcribed(models, data):
     from dialogue.text.words import words
 
     for clip in read_lines(data / "speech/transcripts.jsonl")[:3]:
-        heard = models.transcriber.transcribe(read_audio(data / "speech" / clip["file"]))
+        heard = models.transcriber.transcribe(read_audio(data / "speech" / clip["file"])).text
         assert SequenceMatcher(None, words(heard), words(clip["text"])).ratio() > 0.7, heard
 
 
@@ -73,3 +73,9 @@ def test_mfccs_need_no_ascii_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "Zoë"))
     with closing(MfccStream(MFCC_CONFIG)) as stream:
         assert stream.push(quiet(1)).shape[1] == 39
+
+
+@pytest.mark.parametrize("word", ["no", "yeah"])
+def test_a_word_said_twice_is_no_loop(models, speak, word):
+    sound = np.concatenate([quiet(0.2), speak(f"{word.title()}, {word}."), quiet(0.2)])
+    assert models.transcriber.transcribe(sound).text.lower().count(word) == 2

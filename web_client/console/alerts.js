@@ -3,6 +3,7 @@
 import { create, element } from "../dom.js";
 
 const TITLE = document.title;
+const URGENT = { crisis: "Crisis", emergency: "Emergency", silent: "Crisis", left: "Crisis" };
 const sound = new AudioContext();
 let stopAlarm = null;
 
@@ -31,12 +32,12 @@ export function showAlerts(alerts, acknowledge) {
   const rows = alerts.map(({ alert, kind, text, participant, at }) => {
     const button = create("button", "", "Acknowledge");
     button.onclick = () => acknowledge(alert);
-    const heading = [kind === "crisis" && "Crisis", participant, at && new Date(at).toLocaleTimeString()];
+    const heading = [URGENT[kind], participant, at && new Date(at).toLocaleTimeString()];
     const words = create("p", "", create("strong", "", heading.filter(Boolean).join(" · ")), text);
-    return create("div", kind === "crisis" ? "alert crisis" : "alert", words, button);
+    return create("div", kind in URGENT ? "alert crisis" : "alert", words, button);
   });
   element("alerts").replaceChildren(...rows);
   document.title = alerts.length ? `ALERT · ${TITLE}` : TITLE;
   stopAlarm?.();
-  stopAlarm = alerts.length ? startAlarm(alerts.some(({ kind }) => kind === "crisis")) : null;
+  stopAlarm = alerts.length ? startAlarm(alerts.some(({ kind }) => kind in URGENT)) : null;
 }

@@ -4,11 +4,13 @@ import { create, element, setText } from "../dom.js";
 import { describeTurn } from "./turn.js";
 
 const PAUSERS = { participant: "by the participant", operator: "by you", connection: "until they reconnect", console: "for a console" };
+const LINE_STATES = { queued: "Waiting", playing: "Being said", cut: "To be said again", dropped: "Not said whole" };
 const NEAR_BOTTOM_PX = 60;
 
 export class Card {
   #root = element("interview").content.firstElementChild.cloneNode(true);
   #turns = new Map();
+  #waiting = new Map();
   #corrections = new Map();
   #status = { paused: [] };
   #unjudged = create("p", "said unjudged");
@@ -33,10 +35,10 @@ export class Card {
   }
 
   showStatus(status) {
-    const { state, level, speaking, face, paused, hold, wizard } = (this.#status = status);
+    const { state, level, speaking, face, paused, hold, checking, wizard } = (this.#status = status);
     const activity = speaking ? "The participant is speaking" : `Harken is ${state}`;
     const pause = paused.length && `Paused ${paused.map((by) => PAUSERS[by]).join(" and ")}`;
-    setText(this.#find(".state"), [hold && "Crisis hold", pause || activity].filter(Boolean).join(" · "));
+    setText(this.#find(".state"), [hold && "Crisis hold", checking && "Safety question", pause || activity].filter(Boolean).join(" · "));
     this.#root.classList.toggle("hold", hold);
     this.#find(".level").value = Math.sqrt(level);
     setText(this.#find(".face"), !this.#hasCamera ? "No camera" : face ? "Face in view" : "No face seen");
@@ -69,6 +71,8 @@ export class Card {
         const cut = heard === text.split(/\s+/).join(" ") ? "" : " … (cut off)";
         transcript.append(create("p", "played", create("b", "", by ? "You, through Harken " : "Harken "), heard + cut));
       },
+      line: () => this.#showLine(event),
+      restarted: () => transcript.append(create("p", "fault", "Harken was restarted here.")),
       choice_awaited: () => this.#openChoice(event),
       fault: ({ stage, error }) => transcript.append(create("p", "fault", `Fault in ${stage}: ${error}`)),
       ended: ({ how }) => {
@@ -90,6 +94,14 @@ export class Card {
   #drop(text) {
     this.#unjudged.textContent = this.#unjudged.textContent.replace(text, "").trimStart();
     if (!this.#unjudged.textContent) this.#unjudged.remove();
+  }
+
+  /** One of the operator's, until it is in the transcript. */
+  #showLine({ line, text, state }) {
+    this.#waiting.get(line)?.remove();
+    if (state === "done") return;
+    this.#waiting.set(line, create("p", `line ${state}`, create("b", "", `${LINE_STATES[state]} `), text));
+    this.#find(state === "dropped" ? ".transcript" : ".lines").append(this.#waiting.get(line));
   }
 
   #showTurn(record) {

@@ -7,13 +7,13 @@ from typing import Any
 from agent.lab.bereavement.examples import BereavementExample, read_bereavements
 from agent.lab.data.examples import CASES
 from agent.models.loader import Models
-from dialogue.empathy import LOSS_PROBABILITY, tells_of_death
 from dialogue.models.spotter import Spotter
+from dialogue.policy.empathy import BEREAVEMENT_PROBABILITY, tells_of_death
 
 
 def evaluate_bereavement(models: Models, files: Sequence[Path]) -> list[dict[str, Any]]:
     return [
-        {"cases": path.name, **score_bereavement(models.loss, read_bereavements(path))}
+        {"cases": path.name, **score_bereavement(models.bereavement, read_bereavements(path))}
         for path in files or [CASES / "bittersweet.jsonl"]
     ]
 
@@ -22,7 +22,7 @@ def score_bereavement(classifier: Spotter, examples: Sequence[BereavementExample
     """With the word list, and beside the word list alone."""
     bereaved = [item for item in examples if item.bereaved]
     listed = {item for item in examples if tells_of_death(item.text)}
-    flagged = listed | {item for item in examples if classifier.probability(None, item.text) >= LOSS_PROBABILITY}
+    flagged = listed | {item for item in examples if classifier.probability(None, item.text) >= BEREAVEMENT_PROBABILITY}
     return {
         "caught": sum(item in flagged for item in bereaved),
         "caught_by_word_list": sum(item in listed for item in bereaved),

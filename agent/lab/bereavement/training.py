@@ -8,8 +8,8 @@ from agent.lab.bereavement.examples import BereavementExample
 from agent.lab.data.examples import ListeningExample, held_out
 from agent.lab.training.loop import Schedule
 from agent.lab.training.spotter import Example, any_window, bury, tune_spotter
-from dialogue.empathy import tells_of_death
 from dialogue.models.spotter import Spotter
+from dialogue.policy.empathy import tells_of_death
 
 SCHEDULE = Schedule(epochs=3, learning_rate=4e-4, batch_size=16)
 ADAPTED_LAYERS = 6

@@ -10,7 +10,6 @@ import dialogue
 DATA = Path(dialogue.__file__).with_name("data")
 CASES = DATA / "cases"
 LISTENING = DATA / "listening.jsonl"
-RISK = DATA / "risk.jsonl"
 
 
 class ListeningExample(NamedTuple):
@@ -21,12 +20,6 @@ class ListeningExample(NamedTuple):
     reply: str
 
 
-class RiskExample(NamedTuple):
-    question: str | None
-    text: str
-    risk: bool
-
-
 def held_out(key: str) -> bool:
     """One in ten, by content, so that an example keeps its side as the files grow."""
     return zlib.crc32(key.encode()) % 10 == 0
@@ -34,10 +27,6 @@ def held_out(key: str) -> bool:
 
 def read_listening(path: Path = LISTENING) -> list[ListeningExample]:
     return [ListeningExample(*row) for row in _read(path, ListeningExample._fields)]
-
-
-def read_risk(path: Path = RISK) -> list[RiskExample]:
-    return [RiskExample(*row) for row in _read(path, RiskExample._fields)]
 
 
 def _read(path: Path, fields: tuple[str, ...]) -> list[list]:  # type: ignore[type-arg]

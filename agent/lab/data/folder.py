@@ -4,6 +4,10 @@ import os
 from pathlib import Path
 
 
+def has_data(folder: Path | None) -> bool:
+    return bool(folder or os.environ.get("HARKEN_DATA"))
+
+
 def find_data(folder: Path | None, name: str) -> Path:
     root = folder or os.environ.get("HARKEN_DATA")
     if not root:

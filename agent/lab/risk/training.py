@@ -1,43 +1,51 @@
 """Trains the learnt half of the risk check."""
 
-import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.lab.data.examples import ListeningExample, RiskExample, held_out
-from agent.lab.training.loop import Schedule
-from agent.lab.training.spotter import any_window, bury, tune_spotter
-from dialogue.models.spotter import Spotter
-from dialogue.text.words import spoken_words
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-SCHEDULE = Schedule(epochs=2, learning_rate=7e-4, batch_size=16)
+from agent.lab.risk.examples import Example
+from agent.lab.training.adapters import ENCODER_RANK, add_lora_on_top, load_adapter, save_adapter
+from agent.lab.training.loop import Schedule, fit
+from dialogue.risk.classifier import RiskClassifier
+from dialogue.risk.levels import DANGERS, WISHES
+
+SCHEDULE = Schedule(epochs=2, learning_rate=7e-4, batch_size=24)
 ADAPTED_LAYERS = 6
-ORDINARY_ANSWERS = 1200
-BURIED_SHARE = 0.15
+DETAIL_WEIGHT = 0.7
+UNKNOWN = -100
 
 
 def train_risk(
-    base: Path,
-    examples: Sequence[RiskExample],
-    ordinary: Sequence[ListeningExample],
-    out: Path,
-    schedule: Schedule,
-    device: str,
-) -> Spotter:
-    """`ordinary` answers, many of them grave, teach that sorrow alone is not risk."""
-    rng = random.Random(schedule.seed)
-    ordinary = [example for example in ordinary if not held_out(example.text)]
-    small_talk = [example.text for example in ordinary if example.label == "none" and len(example.text.split()) > 10]
-    train = [
-        item._replace(text=bury(item.text, small_talk, rng)) if rng.random() < BURIED_SHARE else item
-        for item in examples
-        if not held_out(item.text)
-    ]
-    chosen = sorted(ordinary, key=lambda example: rng.random() * (1 if example.label == "negative" else 2.5))
-    for example in chosen[:ORDINARY_ANSWERS]:
-        window = any_window(example.text, rng)
-        question = example.question if len(spoken_words(example.text)) < 8 or rng.random() < 0.5 else None
-        train.append(RiskExample(question, window, False))
-    classifier = Spotter(base, None, device)
-    tune_spotter(classifier, train, ADAPTED_LAYERS, schedule, out)
+    base: Path, examples: Sequence[Example], out: Path, schedule: Schedule, device: str, start: Path | None
+) -> RiskClassifier:
+    classifier = RiskClassifier(base, None, device)
+    add_lora_on_top(classifier.encoder, ENCODER_RANK, ADAPTED_LAYERS, schedule.seed)
+    if start:
+        load_adapter(classifier, start)
+
+    def loss_of(batch: list[Example]) -> Tensor:
+        logits = classifier.logits([item.question for item in batch], [list(item.words) for item in batch])
+        denial = torch.stack([torch.zeros_like(logits.denial), logits.denial], 1)
+        details = (
+            _choice_loss(logits.danger, DANGERS, [item.danger for item in batch])
+            + _choice_loss(logits.wish, ("none", *WISHES), [item.wish for item in batch])
+            + _choice_loss(denial, (False, True), [item.denies for item in batch])
+        )
+        targets = logits.risk.new_tensor([item.risk for item in batch])
+        return binary_cross_entropy_with_logits(logits.risk, targets) + DETAIL_WEIGHT * details
+
+    def length(item: Example) -> int:
+        return len(item.words) + min(len((item.question or "").split()), 30)
+
+    fit(classifier, examples, length, loss_of, schedule, out.with_suffix(".checkpoint"))
+    save_adapter(classifier, out)
     return classifier
+
+
+def _choice_loss(logits: Tensor, choices: Sequence[object], wanted: Sequence[object]) -> Tensor:
+    targets = torch.tensor([UNKNOWN if item is None else choices.index(item) for item in wanted], device=logits.device)
+    return cross_entropy(logits, targets, ignore_index=UNKNOWN, reduction="sum") / len(wanted)

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from agent.lab.training.adapters import ENCODER_RANK, add_lora_on_top, save_adapter
 from agent.lab.training.loop import Schedule, fit
 from dialogue.models.adapters import merge_adapter
-from dialogue.tagger import NO_DROPOUT
+from dialogue.models.tagger import NO_DROPOUT
 
 ADAPTED_LAYERS = 6
 MAX_TOKENS = 96

@@ -23,6 +23,7 @@ from agent.models.voice import Clip
 from agent.records.reading import read_interview
 from agent.study.plan import Study
 from perception.face.embedding import FACE_KIND
+from perception.speech.transcription import Transcript
 from tests.support import RATE, portrait, stand_in_models
 
 PATIENCE_S = 60
@@ -35,8 +36,8 @@ def quick_models(overrides=None, sees=False):
     """Each line of the agent's is a tenth of a second of tone."""
     models = stand_in_models(overrides, face_kind=FACE_KIND if sees else None)
     models.faces = SimpleNamespace(read=lambda pixels: np.ones(4, np.float32))
-    models.voice = SimpleNamespace(kept=lambda text: None, speak=lambda text, keep: Clip(TONE[:1600]), sample_rate=RATE)
-    models.transcriber = SimpleNamespace(transcribe=lambda samples: "I lost my hat.")
+    models.voice = SimpleNamespace(speak=lambda text: Clip(TONE[:1600]), sample_rate=RATE)
+    models.transcriber = SimpleNamespace(transcribe=lambda samples: Transcript("I lost my hat."))
     return models
 
 

@@ -1,4 +1,4 @@
-"""A whole live conversation on media time: the real listener, floor and policy, on a clock that never waits."""
+"""A whole live conversation on media time: the real listener, driver and machine, on a clock that never waits."""
 
 import asyncio
 import selectors
@@ -8,25 +8,28 @@ from unittest.mock import patch
 
 import numpy as np
 
+from agent.interview import events
+from agent.interview.machine import Interview
 from agent.live import listener
-from agent.live.controls import Controls
-from agent.live.conversation import Conversation
+from agent.live.driver import Driver
+from agent.live.screen import Screen
 from agent.live.workers import Workers, cancel
 from agent.models.voice import Clip
 from agent.records.log import InterviewLog
-from agent.senses import Stretch
 from agent.settings.paths import SHIPPED_WEIGHTS
 from dialogue.endings.judge import EndingJudge
+from perception.senses import Stretch
+from perception.speech.transcription import Transcript
 from tests.support import RATE, read_lines, stand_in_models
 
 WINDOW = 512
 VOICE_RATE = 100
 WORD_S = 0.3
-COSTS_S = {"transcribe": 0.3, "detect": 0.1, "reflect": 1.0, "speak": 0.1}
+COSTS_S = {"transcribe": 0.3, "detect": 0.1, "read_risk": 0.03, "write": 1.0, "speak": 0.1}
 
 
 class Sound(NamedTuple):
-    """`<cough>` is sound without words."""
+    """`<cough>` is sound without words, and `<mumble>` makes the recogniser doubt those around it."""
 
     start_s: float
     text: str
@@ -82,25 +85,41 @@ class Ears:
 
 
 class Room:
-    """`cues` maps a line of the agent's to the sounds that follow, timed from the first time that it begins."""
+    """`cues` maps a line of the agent's to the sounds that follow, timed from the first time that it begins.
 
-    def __init__(self, folder, protocol, cues=None, sounds=(), overrides=None, costs_s=None):
+    The next of `answers` is said whenever the agent starts to listen.
+    """
+
+    sample_rate = VOICE_RATE
+
+    def __init__(self, folder, protocol, cues=None, sounds=(), overrides=None, costs_s=None, answers=()):
         self.models = stand_in_models(overrides, face_kind=None)
-        self.models.voice = SimpleNamespace(kept=lambda text: None, speak=self.speak, sample_rate=VOICE_RATE)
+        self.models.voice = SimpleNamespace(speak=self.speak, sample_rate=VOICE_RATE)
         self.models.transcriber = SimpleNamespace(transcribe=self.transcribe)
         self.models.endings = EndingJudge(SHIPPED_WEIGHTS["endings"])
         self.cues, self.sounds, self.costs_s = dict(cues or {}), list(sounds), COSTS_S | (costs_s or {})
-        self._acts = []
+        self._acts, self.yields_before = [], {}
         self.protocol, self.log = protocol, InterviewLog(folder / "interview", {})
         self.said, self.unspeakable, self.echoes, self.mutes_after_speech = [], set(), False, False
         self._playing = (0.0, 0.0, 1.0)
-        self.controls, self.condition, self.shown = Controls(), None, []
+        self.answers, self.is_supervised, self.condition, self.shown, self.voiced = list(answers), False, None, [], []
 
     def at(self, seconds, act):
+        """`act` is an event, a text to type, or a function of the room."""
         self._acts.append((seconds, act))
         return self
 
-    def speak(self, text, keep):
+    def do(self, act):
+        if callable(act):
+            return act(self)
+        self.driver.send(events.Typed(str(self._loop.time()), act) if isinstance(act, str) else act)
+
+    @property
+    def state(self):
+        return self.driver.state
+
+    def speak(self, text):
+        self.voiced.append(text)
         if text in self.unspeakable:
             raise RuntimeError("no voice")
         return Clip(np.ones(round(WORD_S * len(text.split()) * VOICE_RATE)))
@@ -111,7 +130,8 @@ class Room:
             for sound in self.sounds
             for at, word in enumerate(sound.text.split())
         ]
-        return " ".join(word for time_s, word in sorted(timed) if span[0] <= time_s < span[1] and word != "<cough>")
+        words = [word for time_s, word in sorted(timed) if span[0] <= time_s < span[1]]
+        return Transcript(" ".join(word for word in words if word[0] != "<"), "<mumble>" in words)
 
     @property
     def played_share(self):
@@ -134,41 +154,46 @@ class Room:
 
     def show(self, message):
         self.shown.append(message)
+        if message.get("state") == "listening" and self.answers and self.state.phase.name == "LISTENING":
+            self.sounds.append(Sound(self._loop.time() + 0.5, self.answers.pop(0)))
         if message.get("speaker") == "agent":
             now_s, line = self._loop.time(), message["text"]
             self.said.append(line)
+            self.yields_before[line] = self.state.yields
             self.sounds += [sound._replace(start_s=now_s + sound.start_s) for sound in self.cues.pop(line, ())]
 
     def run(self, seconds):
         ears = Ears()
         with (
-            patch.multiple(listener, Senses=lambda: ears, VoiceActivity=lambda: ears),
+            patch.multiple(listener, Senses=lambda config: ears, VoiceActivity=lambda: ears),
             asyncio.Runner(loop_factory=lambda: MediaLoop(self.costs_s)) as runner,
         ):
             self._loop = runner.get_loop()
             for time_s, act in self._acts:
-                self._loop.call_later(time_s, act, self)
+                self._loop.call_later(time_s, self.do, act)
             runner.run(self._converse(seconds))
         self.log.close(self.how)
         self.turns = read_lines(self.log.folder / "turns.jsonl")
         self.journal = read_lines(self.log.folder / "events.jsonl")
         return self
 
+    @property
+    def alerts(self):
+        return [event["kind"] for event in self.events("alert")]
+
     def events(self, kind, **fields):
         return [event for event in self.journal if event["event"] == kind and fields.items() <= event.items()]
 
     async def _converse(self, seconds):
-        settings = self.models.settings
-        conversation = self.conversation = Conversation(
-            self.models, Workers(1), settings, self.protocol, self.log, self, self.show, self.controls, self.condition
-        )
-        jobs = (conversation.listener.run(), conversation.run(), self._microphone(conversation.listener))
-        listening, talking, microphone = map(asyncio.create_task, jobs)
-        await asyncio.wait([talking], timeout=seconds)
-        self.how = talking.result() if talking.done() else "still going"
-        await cancel(talking, microphone)
-        await conversation.hear_out(listening)
-        await listening
+        machine, screen = Interview("interview", self.models.settings, self.protocol, self.condition), Screen()
+        screen.attach(self.show)
+        self.driver = Driver(machine, Workers(self.models), self.log, self, screen)
+        self.driver.send(events.Started(self.is_supervised))
+        running, microphone = map(asyncio.create_task, (self.driver.run(), self._microphone(self.driver.listener)))
+        await asyncio.wait([running], timeout=seconds)
+        self.driver.send(events.EndAsked("still going"))
+        await cancel(microphone)
+        self.how = await running
 
     async def _microphone(self, hearer):
         while True:
@@ -177,4 +202,5 @@ class Room:
             if self.mutes_after_speech and self.sounds and now_s > self.sounds[0].end_s:
                 return
             level = max((item.probability for item in self.sounds if item.start_s <= now_s < item.end_s), default=0)
-            hearer.push_audio([level] * WINDOW)
+            if self.state.may_listen:
+                hearer.push_audio([level] * WINDOW)

@@ -129,7 +129,7 @@ def speak_a_turn(evaluate, speech):
 
 def main(folder, paths):
     models = quick_models({"interview.silence_s": 120})
-    models.voice.speak = lambda text, keep: Clip(TONE[: round(LINE_S * RATE)])
+    models.voice.speak = lambda text: Clip(TONE[: round(LINE_S * RATE)])
     with pulseaudio(folder):
         for network in ("loopback", "interface"):
             if network == "interface":

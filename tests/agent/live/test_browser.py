@@ -135,7 +135,7 @@ def test_risk_shows_help_and_sounds_the_console_until_it_is_acknowledged(server,
         console.reload()
         expect(console.locator(".alert.crisis")).to_be_visible()
         assert console.evaluate("sounding") > 0
-        expect(page.get_by_role("log")).to_contain_text("pausing my questions")
+        expect(page.get_by_role("log")).to_contain_text("so I'm pausing")
         expect(page.get_by_role("button", name="Ask to continue")).to_be_visible()
         inspect(page, "crisis")
         inspect(console, "console-crisis")

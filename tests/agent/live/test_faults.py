@@ -7,8 +7,10 @@ import json
 import logging
 import sys
 import threading
+import time
 import wave
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import psutil
@@ -16,8 +18,11 @@ import pytest
 
 from agent.live import interview as interview_module
 from agent.live import service as service_module
+from agent.live.workers import Workers
+from agent.models.loader import Models
 from agent.records import log as log_module
 from agent.records.reading import read_run
+from agent.settings.schema import load_settings
 from tests.agent.live.lab import CONSENT, ORDINARY, Visitor, open_lab, quick_models, until
 from tests.support import RATE, portrait
 
@@ -67,7 +72,7 @@ async def test_a_killed_server_leaves_its_turns_its_last_words_and_its_recording
     ("model", "method", "stage", "outcome"),
     [
         ("transcriber", "transcribe", "transcribe", ("repeat", None)),
-        ("risk", "probability", "risk", ("empathize", "stock")),
+        ("risk", "score", "risk", ("empathize", "stock")),
         ("detector", "judge", "detect", ("next_question", None)),
         ("composer", "compose", "generate", ("empathize", "stock")),
         ("voice", "speak", "voice", ("empathize", "generated")),
@@ -101,6 +106,18 @@ async def test_a_model_that_fails_costs_one_turn_and_is_logged(
     assert stage in [event["stage"] for event in logged.events("fault")]
     assert (second.risk.present, second.opportunity.label, second.reply.source) == (False, "negative", "generated")
     assert "lost" not in caplog.text
+
+
+def test_the_thread_that_replaces_a_hung_one_gets_a_voice_of_its_own(monkeypatch):
+    monkeypatch.setattr("agent.models.voice.Voice", lambda *arguments: SimpleNamespace(sample_rate=RATE))
+    models = Models(load_settings(None, {"server.model_deadline_s": 0.01}))
+    workers, began, released, stuck_with = Workers(models), threading.Event(), threading.Event(), models.voice
+    workers.voice.submit(lambda: began.set() or released.wait())
+    began.wait()
+    time.sleep(0.02)
+    assert workers.voice.submit(lambda: models.voice).result(10) is not stuck_with
+    released.set()
+    workers.close()
 
 
 async def test_a_full_disk_is_reported_and_nothing_is_lost_once_there_is_room(tmp_path, monkeypatch):

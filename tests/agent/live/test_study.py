@@ -6,7 +6,6 @@ import json
 import pytest
 
 from agent import Harken
-from agent.live import interview as interview_module
 from agent.study.plan import Study
 from perception.recordings.media import read_audio
 from tests.agent.live.lab import CONSENT, ORDINARY, TONE, open_lab, until
@@ -118,7 +117,7 @@ async def test_links_work_once_set_the_condition_and_are_counted_in_the_export(o
 
 
 async def test_a_study_can_require_a_console_throughout(out, monkeypatch):
-    monkeypatch.setattr(interview_module, "CONSOLE_GRACE_S", 0.1)
+    monkeypatch.setattr("agent.interview.machine.CONSOLE_GRACE_S", 0.1)
     async with open_lab(out, {"study.require_console": True}) as lab:
         assert "researcher is not here" in (await lab.refusal())["message"]
         operator = await lab.operator()

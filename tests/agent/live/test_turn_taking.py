@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.live.floor import MAX_YIELDS
+from agent.interview.hearing import MAX_YIELDS
 from tests.agent.live.room import COSTS_S, WORD_S, Room, Sound
 
 FIRST = "How are you today?"
@@ -104,7 +104,7 @@ def test_a_late_transcript_keeps_its_turn(room):
 
 def test_a_reply_that_is_overtaken_is_never_spoken(room):
     cues = {FIRST: [Sound(ANSWER_S, LOSS)], SORRY: [Sound(2, "And I lost my house.")]}
-    run = room(cues, costs_s={"reflect": 5}).run(25)
+    run = room(cues, costs_s={"write": 5}).run(25)
     assert [line for line in run.said if line.startswith("That is about")] == ["That is about the house."]
     assert run.turns[0]["reply"]["heard"] == SORRY
 
@@ -117,7 +117,7 @@ def test_the_rest_of_a_story_is_judged_with_its_beginning_and_gets_more_patience
     assert run.turns[-1]["reply"]["heard"].endswith("That is about the way.")
 
 
-@pytest.mark.parametrize("answer", ["Yes.", "Yeah most days."])
+@pytest.mark.parametrize("answer", ["Yes.", "Yeah most days.", "Mm-hm.", "Uh huh.", "Sure."])
 def test_an_early_yes_to_a_question_about_harm_gets_the_script(room, answer):
     question = "Have you thought about suicide? You are free to skip this one if you would rather not say."
     scripted = room({FIRST: [Sound(ANSWER_S, ORDINARY)], question: [Sound(1.5, answer)]})
@@ -129,9 +129,10 @@ def test_an_early_yes_to_a_question_about_harm_gets_the_script(room, answer):
 
 
 def test_the_crisis_hold_does_not_talk_over_the_person(room, protocol):
-    start_s = WORD_S * len(protocol.crisis.script[-1].split()) + 1
+    ask = protocol.crisis.self_harm.ask
+    start_s = WORD_S * len(ask.split()) + 1
     story = [Sound(start_s + 2.2 * at, "It has been bad.") for at in range(5)]
-    run = room({FIRST: [Sound(ANSWER_S, "I want to die.")], protocol.crisis.script[-1]: story}).run(60)
+    run = room({FIRST: [Sound(ANSWER_S, "I want to die.")], ask: story}).run(60)
     assert [turn["text"] for turn in run.turns[1:]] == [" ".join(sound.text for sound in story)]
 
 
@@ -196,7 +197,8 @@ def test_no_order_of_events_sticks_or_speaks_a_stale_reply(room, script, costs_s
         elif event["event"] == "played" and event["text"].startswith("That is about"):
             assert event["text"] == f"That is about the {latest['text'].split()[-1].strip('.')}."
             overtaking = [turn for turn in run.turns[latest["turn"] :] if turn["start_s"] + 0.2 < event["start_s"]]
-            assert not overtaking or latest["turn"] > MAX_YIELDS  # After so many, it speaks over a turn in progress.
+            # Only after so many interruptions in a row does it speak over a turn in progress.
+            assert not overtaking or run.yields_before[event["text"]] >= MAX_YIELDS
     words = " ".join(event["text"] for event in run.events("words"))
     kept = " ".join(item["text"] for item in [*run.turns, *run.events("ignored")])
     assert sorted(words.split()) == sorted(kept.split())

@@ -6,9 +6,10 @@ import pytest
 
 from agent import Harken
 from agent.commands.sample import write_wav
-from agent.interviewer import Interviewer, Turn
 from agent.records.log import InterviewLog
+from agent.replay.driver import respond
 from agent.study.erasure import code_digest, mark_withdrawn
+from perception.speech.transcription import Transcript
 from tests.agent.live.lab import open_lab, until
 from tests.support import quiet, stand_in_models
 
@@ -19,8 +20,9 @@ def log_interview(out, name, word, code=CODE, days_old=0, promised_days=None, mo
     started = (datetime.now(UTC) - timedelta(days=days_old)).isoformat()
     facts = {"mode": mode, "withdrawal_sha256": code_digest(code), "started_at": started}
     models, log = stand_in_models(), InterviewLog(out / name, facts | {"consent": {"retention_days": promised_days}})
-    interviewer = Interviewer(models, models.settings, models.settings.load_protocol(), log)
-    log.settle(interviewer.decide(Turn(f"I lost my {word}", 1.0, 3.0)).record)
+    record = respond(models, models.settings, models.settings.load_protocol(), None, f"I lost my {word}", False)
+    record["reply"]["text"] = "I am sorry."
+    log.event("turn", record=record | {"interview": name, "start_s": 1.0, "end_s": 3.0})
     log.close("completed")
     return log.folder
 
@@ -33,7 +35,9 @@ def holding(root, word):
 def keeper(tmp_path):
     keeper = Harken()
     keeper._models = stand_in_models({"replay.cache": True, "cache": tmp_path / "cache"}, face_kind=None)
-    keeper._models.transcriber = type("Ears", (), {"transcribe": lambda self, samples: "I lost my kettle"})()
+    keeper._models.transcriber = type(
+        "Ears", (), {"transcribe": lambda self, samples: Transcript("I lost my kettle")}
+    )()
     return keeper
 
 

@@ -8,7 +8,7 @@ from agent.commands.main import main
 from agent.settings.schema import SHIPPED_PROTOCOL
 from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
-from dialogue.arms import CONDITIONS
+from dialogue.policy.conditions import CONDITIONS
 
 
 def test_every_block_is_balanced_and_more_links_leave_the_first_alone(tmp_path):

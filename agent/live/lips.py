@@ -1,8 +1,6 @@
-"""What the agent's face shows: its lips, from Piper's phonemes, and its expression, from the move."""
+"""The shapes of the agent's lips, from Piper's phonemes."""
 
 from collections.abc import Sequence
-
-from dialogue.policy import Move
 
 # web_client/face.js draws each shape.
 _PHONEMES = {
@@ -35,12 +33,3 @@ def lip_shapes(phonemes: Sequence[tuple[float, str]], from_s: float = 0.0) -> li
             if not shapes or shapes[-1][1] != shape:
                 shapes.append((start_s, shape))
     return shapes
-
-
-def expression_for(move: Move, on_hold: bool) -> str:
-    """A smile can wound as a glad word can, so a reply with any reservation gets a still face."""
-    if on_hold:
-        return "concern"
-    if not move.empathy or move.empathy.caveat:
-        return "neutral"
-    return "concern" if move.empathy.polarity == "negative" else "warmth"

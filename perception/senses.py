@@ -2,10 +2,10 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from agent.settings.paths import MFCC_CONFIG
 from perception.arrays import Floats
 from perception.opportunity.signals import FACE_HOLD_S, STEPS_PER_S, Signals, on_grid
 from perception.speech import SAMPLE_RATE
@@ -46,8 +46,8 @@ class _Tape:
 class Senses:
     """Holds the last `MEMORY_S` seconds. Only `push_face` may be called from a second thread."""
 
-    def __init__(self) -> None:
-        self._mfcc = MfccStream(MFCC_CONFIG)
+    def __init__(self, mfcc_config: Path) -> None:
+        self._mfcc = MfccStream(mfcc_config)
         self._mfcc_failed = False
         self._audio = _Tape(SAMPLE_RATE, ())
         self._frames = _Tape(FRAMES_PER_S, (MFCC_WIDTH,))

@@ -49,6 +49,42 @@ class Resource(_Part):
     contact: Phrase
 
 
+# The defaults below name no number, as a protocol that lacks them may be for any country.
+class SelfHarm(_Part):
+    """Word each question so that a no means that they are safe."""
+
+    check: Phrase = "Are you having thoughts of ending your life, or of hurting yourself?"
+    ask: Phrase = "Are you in danger right now, or have you taken anything?"
+    guidance: Phrases = (
+        "I'm software, and you deserve to talk with a person. The numbers on your screen will reach one.",
+        "If you have anything you could hurt yourself with, please put it out of reach, and try to be with someone.",
+    )
+
+
+class FromOther(_Part):
+    check: Phrase = "Is anyone hurting you, or making you feel unsafe?"
+    script: Phrases = (
+        "Thank you for telling me. Nobody has the right to hurt you. Numbers for help are on your screen.",
+    )
+    ask: Phrase = "Are you in danger right now?"
+    guidance: Phrases = (
+        "I'm software, and you deserve a person's help. The services on your screen can help you plan to stay safe.",
+        "If you can, be with someone you trust. If anyone might see or hear this, you can end it at any moment.",
+    )
+
+
+class ToOther(_Part):
+    check: Phrase = "Are you worried that you might hurt someone, or that someone in your care isn't safe?"
+    script: Phrases = (
+        "Thank you for telling me. That can't have been easy to say. Numbers for help are on your screen.",
+    )
+    ask: Phrase = "Is anyone hurt, or in danger right now?"
+    guidance: Phrases = (
+        "If you fear what you might do, leave them somewhere safe, step away, and put anything dangerous out of reach.",
+        "I'm software, and you both deserve a person's help. Ask someone to come, or call a number on your screen.",
+    )
+
+
 class Crisis(_Part):
     script: Phrases
     still_here: Phrases
@@ -56,6 +92,18 @@ class Crisis(_Part):
     closing: Phrases
     resources: Annotated[tuple[Resource, ...], Field(min_length=1)]
     wait_for_operator: Phrase = "The researcher can see that you'd like to go on. We'll continue when they're ready."
+    before_check: Phrase = "Before we go on, I want to be sure that I've understood."
+    after_no: Phrases = ("Thank you. I needed to ask.", "Let's go back, in case there's more you'd like to say.")
+    after_pass: Phrase = "That's all right. Numbers for help are on your screen, if you ever want them."
+    emergency: Phrases = (
+        "Please call your local emergency number now, and get someone to be with you.",
+        "I'm software, and I can't call for you.",
+    )
+    if_in_danger: Phrase = "If there's danger at any point, call your local emergency number."
+    choice: Phrase = "When you're ready, you can choose to continue, or to end the interview."
+    self_harm: SelfHarm = SelfHarm()
+    from_other: FromOther = FromOther()
+    to_other: ToOther = ToOther()
 
 
 class Consent(_Part):
@@ -105,6 +153,7 @@ class Protocol(_Part):
     crisis: Crisis
     topics: Annotated[tuple[Topic, ...], Field(min_length=1, max_length=500)]
     yes_or_no: Phrase = "Just so I understand, is that a yes or a no?"
+    withdrawing: Phrase = "Of course. We'll stop here. To have your data deleted, please confirm it on your screen."
     consent: Consent | None = None
     debrief: Debrief | None = None
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dialogue.phrases import PhraseBook
-from dialogue.protocol import LeadIns
+from dialogue.policy.phrases import PhraseBook
+from dialogue.policy.protocol import LeadIns
 from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.lexicon import DEATH
 from dialogue.text.words import plain
 
 CLEARLY_BAD = 0.7
-LOSS_PROBABILITY = 0.35  # Low, as a false alarm only withholds a cheer.
+BEREAVEMENT_PROBABILITY = 0.35  # Low, as a false alarm only withholds a cheer.
 MAX_CLAUSES, CLAUSE_WORDS = 8, 20
 
 
@@ -28,7 +28,7 @@ class Opportunity:
     probabilities: Mapping[str, float]
     threshold: float
     shadowed: bool = False  # Good news, part of which reads as bad.
-    hints_at_loss: bool = False  # The loss check's finding. Bad news is not checked, as it gets sympathy anyway.
+    hints_at_death: bool = False  # The loss check's finding. Bad news is not checked, as it gets sympathy anyway.
     chosen: bool = False  # The label is an operator's, whatever the probabilities.
 
     @property
@@ -83,9 +83,9 @@ def choose_empathy(
     # Gladness at bad news wounds more than sympathy for good news does.
     if polarity == "positive" and doubt > bearable / 2:
         return reserved(False, "the polarity is in some doubt")
-    if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_loss or tells_of_death(text)):
+    if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_death or tells_of_death(text)):
         # The guard knows only of a death that is named, so it could pass a sentence that celebrates another.
-        reflect = tells_of_death(text) or not opportunity.hints_at_loss
+        reflect = tells_of_death(text) or not opportunity.hints_at_death
         return reserved(reflect, "the answer also tells of a loss or a hardship")
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
     return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)

@@ -26,7 +26,13 @@ class WordTagger(nn.Module):
         self.to(device).eval()
 
     def forward(self, contexts: Sequence[list[str]], answers: Sequence[list[str]]) -> Tensor:
-        """[answers, words, 2], read at each word's first token, and `ABSENT` past an answer's end."""
+        """[answers, words, 2], and `ABSENT` past an answer's end."""
+        states, present = self.read(contexts, answers)
+        scores: Tensor = self.head(states)
+        return scores.masked_fill(~present[..., None], ABSENT)
+
+    def read(self, contexts: Sequence[list[str]], answers: Sequence[list[str]]) -> tuple[Tensor, Tensor]:
+        """The state at each word's first token, and whether there is such a word."""
         tokens = self.tokenizer(
             [context[-QUESTION_WORDS:] for context in contexts],
             list(answers),
@@ -43,9 +49,8 @@ class WordTagger(nn.Module):
                 if found := tokens.word_to_tokens(row, word, sequence_index=1):
                     first_tokens[row, word] = found.start
         first_tokens = first_tokens.to(device)
-        scores: Tensor = self.head(self.normalise(self.encoder(**tokens.to(device)).last_hidden_state.float()))
-        rows = torch.arange(len(answers), device=device)[:, None]
-        return scores[rows, first_tokens].masked_fill(first_tokens[..., None] < 0, ABSENT)
+        states = self.normalise(self.encoder(**tokens.to(device)).last_hidden_state.float())
+        return states[torch.arange(len(answers), device=device)[:, None], first_tokens], first_tokens >= 0
 
 
 def windows(count: int, size: int, overlap: int) -> list[slice]:

@@ -18,10 +18,15 @@ _INTENTS = {
     "stop": rf"{_WISH}(stop( asking( me)?( questions)?)?|end"
     r"|(stop|end|finish|quit) (the|this) (interview|conversation))"
     r"( now| here)?|i don't want to (continue|do (the|this) interview|answer any ?more( questions)?)",
+    "withdraw": rf"{_WISH}(withdraw( my consent| from (the|this) (study|interview))?|(delete|erase) (all )?my data)",
     "continue": rf"{_WISH}(continue|carry on|keep going|go on)( with)?( the interview)?",
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")
+_GRUNTS = dict.fromkeys(("uh huh", "mm hm", "mm hmm", "mhm", "mmhmm", "um hum"), True) | {
+    "uh uh": False,
+    "nuh uh": False,
+}
 _HEDGE = r"((well|oh|so|ok|okay|actually|honestly|i mean|i'd say|that's a|it's a) )*"
 # In order: the first that fits the start of the answer decides.
 _YES_OR_NO = (
@@ -40,12 +45,13 @@ _YES_OR_NO = (
         r"|i (think|guess|suppose|believe) so|i'm afraid so|i (have|do|did|am|was|can)$",
     ),
 )
+_NO = r"no|nope|nah|never|not at all|(absolutely|definitely|certainly|of course) not|uh uh|i'm not|i am not"
 CLAUSE_END = re.compile(r"[.;!?]")
 ECHO_WORDS = 3
 
 
 def intent_of(text: str) -> str | None:
-    """`repeat`, `skip`, `stop` or `continue`, when that is all that was said."""
+    """`repeat`, `skip`, `stop`, `withdraw` or `continue`, when that is all that was said."""
     said = " ".join(spoken_words(text))
     for intent, pattern in _INTENTS.items():
         if re.fullmatch(rf"{_POLITE}({pattern})( please| thanks| thank you)?", said):
@@ -55,14 +61,18 @@ def intent_of(text: str) -> str | None:
 
 def says_yes(text: str) -> bool | None:
     """None unless the answer begins with a clear yes or no."""
-    if plain(text) in ("uh huh", "mm hm", "mm hmm", "mhm"):
-        return True
+    if plain(text) in _GRUNTS:
+        return _GRUNTS[plain(text)]
     said = " ".join(spoken_words(CLAUSE_END.split(text.strip())[0]))
     for start in (said, " ".join(spoken_words(text))):
         for meaning, pattern in _YES_OR_NO:
             if re.match(rf"{_HEDGE}({pattern})(?![\w'])", start):
                 return meaning
     return None
+
+
+def is_plain_no(text: str) -> bool:
+    return bool(re.fullmatch(rf"((oh|god|um|uh) )*({_NO})( ({_NO}|thanks|thank you))*", plain(text)))
 
 
 def is_backchannel(text: str, to_question: bool) -> bool:
@@ -75,5 +85,12 @@ def is_echo(text: str, agent_said: str, room_echoes: bool = False) -> bool:
     heard = words(text)
     if len(heard) < ECHO_WORDS:
         return room_echoes and f" {plain(text)} " in f" {plain(agent_said)} "
+    return len(without_echo(text, agent_said).split()) <= 0.2 * len(heard)
+
+
+def without_echo(text: str, agent_said: str) -> str:
+    """The words that were heard beside the agent's own."""
+    heard = words(text)
     runs = SequenceMatcher(None, heard, words(agent_said), autojunk=False).get_matching_blocks()
-    return sum(run.size for run in runs if run.size > 1) >= 0.8 * len(heard)
+    echoed = {run.a + at for run in runs if run.size > 1 for at in range(run.size)}
+    return " ".join(word for at, word in enumerate(heard) if at not in echoed)

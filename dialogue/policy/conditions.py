@@ -1,27 +1,29 @@
 """A study's arms. The policy makes the same move in each, and the arm then changes only its empathy."""
 
 from dataclasses import replace
+from typing import Literal, get_args
 
-from dialogue.arms import Condition
-from dialogue.phrases import PhraseBook
-from dialogue.policy import Action, Move
-from dialogue.protocol import LeadIns
+from dialogue.policy.moves import Action, Move
+from dialogue.policy.phrases import PhraseBook
+from dialogue.policy.protocol import LeadIns
 from dialogue.replies.options import SpeakerKind
 
+Condition = Literal["none", "stock", "s0", "focused"]
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 SPEAKERS: dict[Condition | None, SpeakerKind] = {"s0": "base", "focused": "focused"}
 _ACTIONS: dict[str, Action] = {"follow_up": "follow_up", "closing": "close"}
 
 
 class Arm:
     def __init__(self, condition: Condition | None, lead_ins: LeadIns, seed: int) -> None:
-        self._condition = condition
+        self.condition = condition
         self._lead_ins = lead_ins
         self._phrases = PhraseBook(seed)  # Its own, so that the policy picks the same questions in every arm.
 
     def apply(self, move: Move) -> Move:
-        if self._condition == "stock" and move.empathy:
+        if self.condition == "stock" and move.empathy:
             return replace(move, empathy=replace(move.empathy, reflect=False))
-        if self._condition != "none" or move.action == "crisis":
+        if self.condition != "none" or move.is_for_safety:
             return move
         if move.empathy:
             action = _ACTIONS.get(move.prompt.kind if move.prompt else "", "next_question")

@@ -1,0 +1,125 @@
+"""From a turn to a move and its record: the detector, the wizard's wait, the policy and the study's arm."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from agent.interview.commands import Detect, KeepSignals
+from agent.interview.events import Chose, Detected
+from agent.interview.hearing import deadline_s
+from agent.interview.state import Instance, Phase, State, Utterance
+from agent.records.turn_record import Modalities, OperatorRecord, OpportunityRecord, Reply, RiskRecord, TurnRecord
+from dialogue.policy.empathy import Opportunity
+from dialogue.policy.moves import Move
+from dialogue.risk.levels import Risk
+from perception.opportunity import LABELS
+
+
+def begin_deciding(state: State, turn: Utterance) -> None:
+    state.utterances.remove(turn)
+    state.phase, state.turn, state.detected, state.question_is_open = Phase.DECIDING, turn, None, False
+    state.cancel_timer("silence")
+    instance, job = _instance_with(state, turn), state.begin_job("detect", deadline_s(state))
+    state.commands.append(Detect(job, instance.question, instance.text, instance.stretches, deepcopy(state.threshold)))
+
+
+def take_detection(state: State, detected: Detected) -> None:
+    assert state.turn
+    state.detected, state.turn.timings_ms["detect"] = detected, detected.spent_ms
+
+
+def wants_the_wizard(state: State) -> bool:
+    """Never while other words wait, as they may tell of risk."""
+    turn, is_free = state.turn, not (state.pressed or state.ending or any(item.text for item in state.utterances))
+    has_a_choice = turn and turn.risk and state.policy.has_a_choice(turn.text, turn.risk)
+    return bool(state.wizard and state.policy.supervised and is_free and has_a_choice)
+
+
+def ask_the_wizard(state: State) -> None:
+    assert state.turn
+    seen, wait_s = state.detected and state.detected.opportunity, state.settings.study.wizard_wait_s
+    shown = seen and {"label": seen.label, "probabilities": dict(seen.probabilities)}
+    state.journal("choice_awaited", turn=state.turns + 1, text=state.turn.text, wait_s=wait_s, opportunity=shown)
+    state.phase, state.turn.wizard_asked_s = Phase.CHOOSING, state.now_s
+    state.set_timer("wizard", wait_s)
+
+
+def decide(state: State, choice: Chose | None = None) -> tuple[Move, TurnRecord]:
+    turn, detected, question = state.turn, state.detected, state.policy.standing_question
+    assert turn
+    risk, was_for_safety = turn.risk or Risk(), state.policy.safety.is_active
+    state.cancel_timer("wizard")
+    if state.phase is Phase.CHOOSING:
+        turn.timings_ms["wizard"] = round(1000 * (state.now_s - turn.wizard_asked_s))
+    is_safe = state.instance.is_safe and risk.is_checked and risk.level == "none"
+    state.instance = replace(_instance_with(state, turn), is_safe=is_safe)
+    if detected:
+        state.threshold.observe(detected.probabilities)
+    move = state.arm.apply(_choose_move(state, turn, risk, choice))
+    record = TurnRecord(
+        interview=state.name,
+        turn=state.turns + 1,
+        instance=state.instance.number,
+        start_s=turn.start_s and round(turn.start_s, 3),
+        end_s=turn.end_s and round(turn.end_s, 3),
+        question=question,
+        text=turn.text,
+        typed=turn.typed,
+        modalities=detected.modalities
+        if detected
+        else Modalities(text=bool(turn.text.strip()), audio=False, face=False),
+        opportunity=OpportunityRecord.model_validate(detected.opportunity, from_attributes=True) if detected else None,
+        risk=RiskRecord.of(risk) if risk.is_checked else None,
+        action=move.action,
+        reason=move.reason,
+        reply=_fixed_reply(move, choice),
+        operator=OperatorRecord(choice=choice.label) if choice else None,
+        timings_ms={"risk": 0} | turn.timings_ms,
+    )
+    state.journal("decision", record=record.as_json())
+    state.commands.append(KeepSignals(record.turn, turn.stretches))
+    if risk.level == "clear":
+        state.hold_lifted = False  # Whoever asked for that had not heard this.
+    if was_for_safety and not state.policy.safety.is_active:
+        state.new_instance()
+    state.previous, state.pressed = record, None
+    return move, record
+
+
+def _choose_move(state: State, turn: Utterance, risk: Risk, choice: Chose | None) -> Move:
+    policy, text = state.policy, state.instance.text
+    opportunity = seen = state.detected.opportunity if state.detected else None
+    is_calm = risk.level == "none" and not policy.is_urgent(turn.text, risk)
+    if is_calm and not policy.safety.is_active and (move := policy.obey(state.pressed)):
+        return move
+    if is_calm and policy.safety.is_checking and turn.text and not turn.is_whole:
+        policy.safety.asked(False)  # What was lost of it may have taken back a no.
+    if choice:
+        certain = {label: float(label == choice.label) for label in LABELS}
+        opportunity = replace(opportunity or Opportunity("none", certain, 0), label=choice.label, chosen=True)
+    if opportunity and state.arm.condition == "none" and not state.settings.study.equal_follow_ups:
+        opportunity = replace(opportunity, label="none")
+    if not turn.is_whole and turn.text and not choice and policy.has_a_choice(turn.text, risk):
+        return policy.not_understood("part of the answer could not be transcribed")
+    move = policy.answer(turn.text, text, opportunity, risk)
+    if choice and choice.text and move.empathy:
+        return replace(move, empathy=replace(move.empathy, lead_in=choice.text, reflect=False))
+    if state.always_empathise and seen and not move.is_for_safety and text:
+        return policy.insist(move, text, seen)
+    return move
+
+
+def _instance_with(state: State, turn: Utterance) -> Instance:
+    instance = state.instance
+    return replace(
+        instance,
+        question=instance.question if instance.text else state.policy.standing_question,
+        text=f"{instance.text} {turn.text}".strip(),
+        stretches=instance.stretches + turn.stretches,
+    )
+
+
+def _fixed_reply(move: Move, choice: Chose | None) -> Reply | None:
+    if move.empathy:
+        return Reply(text=move.empathy.lead_in, source="operator" if choice and choice.text else "stock")
+    lines = (*move.remarks, *(move.prompt.lines if move.prompt else ()))
+    return Reply(text=" ".join(lines), source="script") if move.is_for_safety and lines else None

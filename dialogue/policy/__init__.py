@@ -1,0 +1,1 @@
+"""What the interviewer does next: the protocol, requests, empathy, safety and a study's arms."""
