@@ -23,7 +23,8 @@ STATEMENTS: dict[str, tuple[Danger, re.Pattern[str]]] = {
     "overdose": (
         "emergency",
         re.compile(
-            rf"\bi('ve| have)?( just)? (overdosed|(taken|took|swallowed|injected) (an overdose|{_TOO_MUCH} {_MEDICINE}))\b"
+            rf"\bi('ve| have)?( just)? "
+            rf"(overdosed|(taken|took|swallowed|injected) (an overdose|{_TOO_MUCH} {_MEDICINE}))\b"
             r"(?!( \w+){0,4} (before|once|twice|past|when|years?|months|last (year|summer|winter)|in \d+)\b)"
         ),
     ),
