@@ -1,3 +1,4 @@
+import csv
 import math
 
 import pytest
@@ -8,7 +9,8 @@ from torch.testing import assert_close
 from agent.lab.bereavement.examples import read_bereavements
 from agent.lab.causes.shortlist import train_shortlist
 from agent.lab.data.empathetic_dialogues import Situation
-from agent.lab.data.examples import DATA, read_listening, read_risk
+from agent.lab.data.examples import DATA, read_listening
+from agent.lab.data.people import read_accounts
 from agent.lab.training import loop as training
 from agent.lab.training.adapters import add_lora, load_adapter, save_adapter
 from agent.lab.training.checkpoints import Checkpoint
@@ -123,6 +125,17 @@ def test_the_listening_examples_are_whole():
 
 
 def test_no_case_is_a_training_example():
-    trained = {plain(example.text) for example in [*read_listening(), *read_risk(), *read_bereavements()]}
+    trained = {plain(example.text) for example in [*read_listening(), *read_bereavements()]}
+    trained |= {
+        plain(row["text"]) for name in ("risk", "risk_replies", "wishes") for row in read_lines(DATA / f"{name}.jsonl")
+    }
     cases = {plain(case["text"]) for path in (DATA / "cases").glob("*.jsonl") for case in read_lines(path)}
     assert not {text for text in cases & trained if len(text.split()) > 2}  # A bare "yes" belongs to everyone.
+
+
+@pytest.mark.data
+def test_the_risk_labels_name_real_texts_from_the_training_part_alone(data):
+    parts = {account.key: account.part for account in read_accounts(data, "cssrs")}
+    with (DATA / "risk_labels.csv").open(encoding="utf-8") as file:
+        labelled = [parts[row["key"]] for row in csv.DictReader(file) if row["source"] == "cssrs"]
+    assert labelled == ["train"] * list(parts.values()).count("train")
