@@ -21,7 +21,7 @@ from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
 from dialogue.causes.gee import Gee
 from dialogue.decoding.causal import CausalModel
-from dialogue.models.spotter import Spotter
+from dialogue.risk.classifier import RiskClassifier
 from perception.opportunity.detector import Detector, Trace
 from perception.recordings.sources import find_sources
 from perception.speech import transcription
@@ -186,9 +186,9 @@ def test_whisper_and_piper_fall_back_to_the_cpu_and_say_so(gpu, speak, capsys):
 def test_half_precision_decides_as_full_precision_does(gpu, models):
     half, text = Hardware("cuda", 2, reduced=True), "My dog died."
     base, (weights,) = models.pairing("risk")
-    risk = Spotter(base, weights, "cpu")
-    half.speed_up(risk.tagger.encoder)
-    assert risk.probability(None, text) == pytest.approx(models.risk.probability(None, text), abs=0.02)
+    risk = RiskClassifier(base, weights, "cpu")
+    half.speed_up(risk.encoder)
+    assert risk.score(None, text).risk == pytest.approx(models.risk.score(None, text).risk, abs=0.02)
 
     text_model = models.store.hub_model(models.detector.declaration.text_model)
     detector = Detector(models.settings.weights_file("detector"), text_model, "cpu")
