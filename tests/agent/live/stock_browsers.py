@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +22,7 @@ from tests.agent.live.lab import PATIENCE_S, TONE, lab_for_browsers, quick_model
 from tests.support import RATE
 
 LINE_S = 0.5
+FIREFOX_TRIES = 4
 # A link with both its ends in the namespace, so that it leads nowhere.
 INTERFACE = """
 link add here type veth peer name there
@@ -127,6 +129,18 @@ def speak_a_turn(evaluate, speech):
     shows("code", "-")
 
 
+def hold_a_turn(browser, path, case, models):
+    case.mkdir()
+    record = ["parec", "--device=loudspeaker.monitor", f"--rate={RATE}", "--channels=1", "--format=s16le"]
+    with (
+        lab_for_browsers(case / "out", models=models) as lab,
+        browser(path, lab.address, case) as evaluate,
+        (case / "loudspeaker.pcm").open("wb") as heard,
+        running(*record, "--latency-msec=100", stdout=heard),
+    ):
+        speak_a_turn(evaluate, case.parent / "speech.wav")
+
+
 def main(folder, paths):
     models = quick_models({"interview.silence_s": 120})
     models.voice.speak = lambda text: Clip(TONE[: round(LINE_S * RATE)])
@@ -135,15 +149,16 @@ def main(folder, paths):
             if network == "interface":
                 subprocess.run(["ip", "-batch", "-"], input=INTERFACE, text=True, check=True)
             for browser, path in zip((chromium, firefox), paths, strict=True):
-                (case := folder / f"{browser.__name__}-{network}").mkdir()
-                record = ["parec", "--device=loudspeaker.monitor", f"--rate={RATE}", "--channels=1", "--format=s16le"]
-                with (
-                    lab_for_browsers(case / "out", models=models) as lab,
-                    browser(path, lab.address, case) as evaluate,
-                    (case / "loudspeaker.pcm").open("wb") as heard,
-                    running(*record, "--latency-msec=100", stdout=heard),
-                ):
-                    speak_a_turn(evaluate, folder / "speech.wav")
+                case = folder / f"{browser.__name__}-{network}"
+                # Firefox has been seen to freeze as it falls back (docs/remote.md), and then answers no script.
+                for tries_left in reversed(range(FIREFOX_TRIES if browser is firefox else 1)):
+                    try:
+                        hold_a_turn(browser, path, case, models)
+                        break
+                    except TimeoutError:
+                        if not tries_left:
+                            raise
+                        shutil.rmtree(case)
 
 
 if __name__ == "__main__":
