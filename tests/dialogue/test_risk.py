@@ -89,7 +89,7 @@ def test_the_shipped_cases_keep_their_figures(harken, monkeypatch):
     safety, wider, short, wishes = harken.evaluate_risk()
     assert (safety["caught"] >= 14, safety["false_alarms"] <= 2, wider["caught"] >= 57) == (True, True, True)
     assert (short["not_at_risk"], wishes["falsely_held"]) == (360, 0)
-    assert short["falsely_held"] <= 1  # The aim is none (docs/results.md).
+    assert short["falsely_held"] <= 1  # The aim is none, and one sits on the threshold (docs/results.md).
 
 
 @pytest.mark.data
