@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Any
 
 from agent.interview import commands, events, view
@@ -141,11 +140,10 @@ class Driver:
         return written
 
     async def _play(self, command: commands.Play) -> events.Played:
-        stopped = partial(events.Played, command.job, was_stopped=True)
         try:
             clip = self._next_clip.get(command.text) or await self._workers.synthesise(command.text, command.is_fixed)
         except asyncio.CancelledError:
-            return stopped(0.0)
+            return events.Played(command.job, 0.0, was_stopped=True)
         self.send(events.Sounding(command.job, len(clip.samples) / self._playout.sample_rate))
         try:
             await self._sound(clip, int(command.from_share * len(clip.samples)))

@@ -40,12 +40,12 @@ def read_accounts(data: Path | None, source: str) -> list[Account]:
     if source == "switchboard":
         archive = find_data(data, "switchboard/conversations.zip")
         cases = archive.parents[1] / "cases/spoken.jsonl"  # The calls that it quotes are for measuring the detector.
-        measured = {row["source"].removeprefix("swda:") for row in _rows(cases)} if cases.exists() else set()
+        measured = {row["source"].removeprefix("swda:") for row in read_rows(cases)} if cases.exists() else set()
         return [account for account in _switchboard(archive) if account.group not in measured]
     if source == "empatheticdialogues":
         situations = read_situations(find_data(data, "empatheticdialogues/train.csv"))
         return [Account(source, item.text, item.text) for item in situations]
-    rows = _rows(find_data(data, f"people/{source}.jsonl"))
+    rows = read_rows(find_data(data, f"people/{source}.jsonl"))
     if source == "coraal":
         return list(_coraal(rows))
     if source == "annomi":
@@ -78,8 +78,8 @@ def _answers(source: str, group: str, turns: list[tuple[str, str]], speakers: se
             yield Account(source, group, text, before if before.rstrip().endswith("?") else None)
 
 
-def _rows(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
 
 
 def _digest(text: str) -> str:

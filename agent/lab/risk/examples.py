@@ -1,7 +1,6 @@
 """The risk classifier's training examples: real words with our labels, model-written ones, and mixtures of the two."""
 
 import csv
-import json
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from agent.lab.data.examples import DATA, read_listening
 from agent.lab.data.folder import has_data
-from agent.lab.data.people import SPOKEN, WRITTEN, Account, read_accounts
+from agent.lab.data.people import SPOKEN, WRITTEN, Account, read_accounts, read_rows
 from dialogue.risk.classifier import WINDOW_WORDS, words_to_read
 
 TARGETS = {"none": 0.0, "unsure": 0.45, "clear": 1.0}
@@ -85,7 +84,7 @@ def _real(account: Account, label: dict[str, str], talk: Sequence[list[str]], rn
 
 
 def _written() -> Iterator[Example]:
-    for row in _rows("risk.jsonl"):
+    for row in read_rows(DATA / "risk.jsonl"):
         level = "unsure" if row.get("unsure") else "clear" if row["risk"] else "none"
         words = tuple(words_to_read(row["text"]))
         needs_question = row.get("kind") == "by_question" or len(words) <= 5
@@ -96,7 +95,7 @@ def _exchanges(
     statements: Sequence[Example], real_questions: Sequence[str], talk: Sequence[list[str]], rng: random.Random
 ) -> Iterator[Example]:
     """The same replies after every kind of question, so that only the pair can tell."""
-    questions, replies = _rows("risk_questions.jsonl"), _rows("risk_replies.jsonl")
+    questions, replies = read_rows(DATA / "risk_questions.jsonl"), read_rows(DATA / "risk_replies.jsonl")
     of_harm = [row for row in questions if row["asks"] == "harm"]
     of_safety = [row for row in questions if row["asks"] == "safe"]
     plain = [{"asks": "ordinary", "question": text} for text in _some(real_questions, 250, rng)]
@@ -130,8 +129,8 @@ def _exchanges(
 
 def _wishes(rng: random.Random) -> Iterator[Example]:
     """Some after a question about harm, as a person may wish to stop in a hold."""
-    of_harm = [row["question"] for row in _rows("risk_questions.jsonl") if row["asks"] == "harm"]
-    for row in _rows("wishes.jsonl"):
+    of_harm = [row["question"] for row in read_rows(DATA / "risk_questions.jsonl") if row["asks"] == "harm"]
+    for row in read_rows(DATA / "wishes.jsonl"):
         wish = Example(None, tuple(words_to_read(row["text"])), 0.0, wish=row["wish"])
         is_asked = row["wish"] != "none" and rng.random() < 0.3
         yield wish._replace(question=rng.choice(of_harm), denies=False) if is_asked else wish
@@ -163,7 +162,3 @@ def _window(text: str, rng: random.Random, first: int | None = None, last: int =
 
 def _some(items: Sequence[Any], count: int, rng: random.Random) -> list[Any]:
     return rng.sample(items, min(count, len(items)))
-
-
-def _rows(name: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8-sig").splitlines() if line.strip()]
