@@ -1,0 +1,1 @@
+"""What an answer means: small heads on the detector's text encoder."""
