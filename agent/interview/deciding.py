@@ -61,6 +61,7 @@ def decide(state: State, choice: Chose | None = None) -> tuple[Move, TurnRecord]
         instance=state.instance.number,
         start_s=turn.start_s and round(turn.start_s, 3),
         end_s=turn.end_s and round(turn.end_s, 3),
+        topic=state.policy.topic_id,
         question=question,
         text=turn.text,
         typed=turn.typed,

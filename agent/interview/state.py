@@ -184,6 +184,10 @@ class State:
         return not self.pauses and not self.ending
 
     @property
+    def expects_short_answer(self) -> bool:
+        return self.policy.expects_short_answer
+
+    @property
     def waiting_lines(self) -> list[Line]:
         return [line for line in self.operator_lines if line.state in ("queued", "cut")]
 

@@ -12,7 +12,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 def _older_logs_lack_some(schema: dict[str, Any]) -> None:
-    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator")]
+    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator", "topic")]
 
 
 class Modalities(BaseModel):
@@ -90,6 +90,7 @@ class TurnRecord(BaseModel):
     instance: int
     start_s: float | None
     end_s: float | None
+    topic: str | None = None
     question: str | None
     text: str
     typed: bool = False

@@ -55,6 +55,15 @@ class Policy:
         return self.operator_asked or self.safety.question or self.question
 
     @property
+    def topic_id(self) -> str | None:
+        return self.protocol.topic_ids[self._topic_index] if self._topic and not self._recorded else None
+
+    @property
+    def expects_short_answer(self) -> bool:
+        """The standing question asks for a yes, a no or an option. Never a question about safety."""
+        return self._awaits_branch and not (self.safety.is_active or self.operator_asked)
+
+    @property
     def open_questions(self) -> tuple[str, ...]:
         """Any line of the operator's may be one, as people in a hurry leave the question mark out."""
         asked = self.safety.question or (None if self.on_hold else self.question)

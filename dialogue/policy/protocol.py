@@ -1,10 +1,13 @@
 """What an interview protocol holds."""
 
 from collections.abc import Iterator
+from itertools import chain, count
 from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+
+from dialogue.text.words import words
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600, pattern=r"\w")]
 Phrases = Annotated[tuple[Phrase, ...], Field(min_length=1)]
@@ -12,6 +15,7 @@ Paragraph = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1
 
 END = "end"  # As the target of a branch.
 BRANCHES = ("if_yes", "if_no", "next")
+ID_WORDS = 8
 
 
 class _Part(BaseModel):
@@ -156,6 +160,17 @@ class Protocol(_Part):
     withdrawing: Phrase = "Of course. We'll stop here. To have your data deleted, please confirm it on your screen."
     consent: Consent | None = None
     debrief: Debrief | None = None
+
+    @property
+    def topic_ids(self) -> list[str]:
+        """One with no `id` is named after its question, so that moving it or adding another changes no name."""
+        ids, taken = [], {topic.id for topic in self.topics}
+        for topic in self.topics:
+            name = "-".join(words(topic.question)[:ID_WORDS])
+            numbered = (f"{name}-{number}" for number in count(2))
+            ids.append(topic.id or next(free for free in chain([name], numbered) if free not in taken))
+            taken.add(ids[-1])
+        return ids
 
     def index_after(self, index: int, said_yes: bool | None) -> int:
         """The topic that follows topic `index`; past the last, the interview is over.
