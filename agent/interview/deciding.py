@@ -13,6 +13,8 @@ from dialogue.policy.moves import Move
 from dialogue.risk.levels import Risk
 from perception.opportunity import LABELS
 
+WIZARD_TYPING_S = 60.0  # The participant waits in silence meanwhile.
+
 
 def begin_deciding(state: State, turn: Utterance) -> None:
     state.utterances.remove(turn)
@@ -40,6 +42,15 @@ def ask_the_wizard(state: State) -> None:
     shown = seen and {"label": seen.label, "probabilities": dict(seen.probabilities)}
     state.journal("choice_awaited", turn=state.turns + 1, text=state.turn.text, wait_s=wait_s, opportunity=shown)
     state.phase, state.turn.wizard_asked_s = Phase.CHOOSING, state.now_s
+    state.set_timer("wizard", wait_s)
+
+
+def give_the_wizard_time(state: State) -> None:
+    assert state.turn
+    wait_s = state.settings.study.wizard_wait_s
+    left_s = state.turn.wizard_asked_s + max(wait_s, WIZARD_TYPING_S) - state.now_s
+    wait_s = round(max(0.0, min(wait_s, left_s)), 3)
+    state.journal("choice_extended", turn=state.turns + 1, wait_s=wait_s)
     state.set_timer("wizard", wait_s)
 
 

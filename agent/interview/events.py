@@ -161,13 +161,20 @@ class Chose:
 
 
 @dataclass(frozen=True)
+class WizardTyping:
+    """The wizard is writing a reply to this turn, and needs more time."""
+
+    turn: int
+
+
+@dataclass(frozen=True)
 class LineSent:
     text: str
 
 
 @dataclass(frozen=True)
 class HoldLifted:
-    pass
+    on: bool = True  # False takes it back, if the questions have not begun again.
 
 
 @dataclass(frozen=True)
@@ -177,7 +184,7 @@ class EndAsked:
 
 Result = RiskRead | Detected | Written | Sounding | Played | Failed
 Heard = SpeechBegan | TalkedOver | Transcribed | SpeechEnded | ListeningEnded | Typed | Recorded
-Control = Pressed | PauseSet | ConsoleSet | WizardSet | Chose | LineSent | HoldLifted | EndAsked
+Control = Pressed | PauseSet | ConsoleSet | WizardSet | WizardTyping | Chose | LineSent | HoldLifted | EndAsked
 Event = Started | Restarted | TimerFired | Heard | Result | Control
 _FORMS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Event)}
 

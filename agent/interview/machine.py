@@ -108,8 +108,8 @@ def _obey(state: State, event: events.Control) -> None:
             state.pressed = "continue"
         case events.Pressed("skip" | "repeat") if state.question_is_open and not state.pauses:
             state.pressed = event.button
-        case events.HoldLifted():
-            state.hold_lifted = state.policy.on_hold
+        case events.HoldLifted(on):
+            state.hold_lifted = on and state.policy.on_hold
         case events.PauseSet(by, on):
             if on and by in ("participant", "connection"):
                 _alert_if_leaving(state)
@@ -121,6 +121,8 @@ def _obey(state: State, event: events.Control) -> None:
             state.set_timer("console", CONSOLE_GRACE_S)
         case events.WizardSet(on):
             state.wizard = on
+        case events.WizardTyping(turn) if state.phase is Phase.CHOOSING and turn == state.turns + 1:
+            deciding.give_the_wizard_time(state)
         case events.Chose() if state.phase is Phase.CHOOSING and event.turn == state.turns + 1:
             _conclude(state, event)
         case events.LineSent(text) if len(state.waiting_lines) < MAX_WAITING_LINES and not state.ending:

@@ -20,7 +20,7 @@ def page(state: State) -> dict[str, dict[str, Any]]:
     policy = state.policy
     return {
         **({"resources": {}} if state.shows_help else {}),
-        "hold": {"on": policy.on_hold, "supervised": policy.supervised},
+        "hold": {"on": policy.on_hold, "supervised": policy.supervised, "asked": _asks_to_continue(state)},
         "expression": {"name": state.expression},
         "paused": {"by": sorted(state.pauses)},
         "question": {
@@ -37,9 +37,16 @@ def console(state: State) -> dict[str, Any]:
         "state": activity(state),
         "paused": sorted(state.pauses),
         "hold": state.policy.on_hold,
+        "asks_to_continue": _asks_to_continue(state),
+        "resuming": state.hold_lifted and state.policy.on_hold,
         "checking": state.policy.safety.is_checking,
         "wizard": state.wizard,
     }
+
+
+def _asks_to_continue(state: State) -> bool:
+    policy = state.policy
+    return policy.on_hold and (state.pressed == "continue" or (policy.supervised and policy.safety.asked_to_go_on))
 
 
 def wishes_to_withdraw(state: State) -> bool:

@@ -106,11 +106,19 @@ class Channel(Generic[Message]):
         try:
             return self._kinds.validate_json(raw)
         except ValidationError as failure:
-            error = failure.errors()[0]
-            where = ".".join(map(str, error["loc"])) or "message"
-            raise Refusal("malformed", f"A request was not understood ({where}: {error['type']}).") from None
+            raise Refusal("malformed", _in_plain_words(failure)) from None
 
     async def _send(self) -> None:
         with contextlib.suppress(ConnectionClosed):
             while (message := await self._outbox.get()) is not None:
                 await self._socket.send(message if isinstance(message, bytes) else json.dumps(message))
+
+
+def _in_plain_words(failure: ValidationError) -> str:
+    """People can get only their own words wrong. Anything else is the page's fault."""
+    error = failure.errors()[0]
+    if error["type"] == "string_too_long":
+        return f"That is too long. The limit is {error['ctx']['max_length']:,} characters."
+    if error["type"] in ("string_too_short", "string_pattern_mismatch") and error["loc"][-1] == "text":
+        return "Please write at least one word."
+    return "A request was not understood. Please reload the page."

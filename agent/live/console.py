@@ -11,7 +11,7 @@ from agent.interview.state import Phase
 from agent.interview.voice import OPERATOR_ENDED
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
-from agent.live.messages import CONSOLE_MESSAGES, Acknowledgement, FromConsole, Labelling, Login, Order, Say
+from agent.live.messages import CONSOLE_MESSAGES, Acknowledgement, FromConsole, Labelling, Login, Order, Say, Writing
 from agent.live.screen import Show
 from agent.live.service import WRONG_SECRET_S, Service
 from agent.live.workers import cancel
@@ -22,6 +22,7 @@ ORDERS: dict[str, events.Control] = {
     "pause": events.PauseSet("operator", True),
     "resume": events.PauseSet("operator", False),
     "go_on": events.HoldLifted(),
+    "keep_hold": events.HoldLifted(False),
     "end": events.EndAsked(OPERATOR_ENDED),
     "take_over": events.WizardSet(True),
     "hand_back": events.WizardSet(False),
@@ -66,26 +67,47 @@ def _obey(message: FromConsole, service: Service) -> None:
         if not feed or not 1 <= message.turn <= feed.turns:
             raise Refusal("unknown", "That turn is not on the console any more; use `harken correct`.")
         _journal(service, message.interview, "correction", turn=message.turn, label=message.label)
+    elif isinstance(message, Writing):
+        if interview := service.interviews.get(message.interview):
+            interview.send(events.WizardTyping(message.turn))
     elif not isinstance(message, Login):
         interview = service.interviews.get(message.interview)
         if not interview or interview.is_ending:
             raise Refusal("over", "That interview has ended.")
-        event = _event_for(interview, message)
-        interview.log.event("operator", act=message.type, **message.model_dump(exclude={"type", "interview"}))
-        interview.send(event)
+        if wanted := _events_for(interview, message):
+            interview.log.event("operator", act=message.type, **message.model_dump(exclude={"type", "interview"}))
+        for event in wanted:
+            interview.send(event)
 
 
-def _event_for(interview: LiveInterview, message: Order | Say | Labelling) -> events.Control:
-    state = interview.state
+def _events_for(interview: LiveInterview, message: Order | Say | Labelling) -> list[events.Control]:
     if isinstance(message, Say):
-        if len(state.waiting_lines) >= MAX_WAITING_LINES:
-            raise Refusal("queue", f"{MAX_WAITING_LINES} lines are already waiting to be said.")
-        return events.LineSent(message.text)
+        return [_line(interview, message.text)]
     if isinstance(message, Labelling):
-        if state.phase is not Phase.CHOOSING or message.turn != state.turns + 1:
-            raise Refusal("late", "That came too late, and the model's choice stood. You can still correct the label.")
-        return events.Chose(message.turn, message.label, message.text if message.label != "none" else None)
-    return ORDERS[message.type]
+        return _choice(interview, message)
+    if message.type == "keep_hold" and not interview.state.policy.on_hold:
+        raise Refusal("late", f"The questions for {interview.participant} have already resumed. Pause can stop them.")
+    return [ORDERS[message.type]]
+
+
+def _line(interview: LiveInterview, text: str) -> events.LineSent:
+    if len(interview.state.waiting_lines) >= MAX_WAITING_LINES:
+        raise Refusal("queue", f"{MAX_WAITING_LINES} lines are already waiting to be said to {interview.participant}.")
+    return events.LineSent(text)
+
+
+def _choice(interview: LiveInterview, choice: Labelling) -> list[events.Control]:
+    state, who = interview.state, interview.participant
+    if state.phase is Phase.CHOOSING and choice.turn == state.turns + 1:
+        if choice.label == "none" and choice.text:  # It is no empathy, so it is said as any line of the operator's.
+            return [_line(interview, choice.text), events.Chose(choice.turn, "none")]
+        return [events.Chose(choice.turn, choice.label, choice.text)]
+    last = state.previous
+    chosen = last.operator.choice if last and last.turn == choice.turn and last.operator else None
+    if chosen == choice.label:
+        return []
+    why = f"{chosen.capitalize()} was already chosen" if chosen else "The model had already decided"
+    raise Refusal("late", f"{why} for {who}. You can still correct the label.")
 
 
 def _journal(service: Service, name: str, kind: str, **fields: Any) -> None:

@@ -24,6 +24,7 @@ SHOWN_EVENTS = {
         "played",
         "line",
         "choice_awaited",
+        "choice_extended",
         "correction",
         "fault",
         "restarted",

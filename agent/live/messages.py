@@ -64,6 +64,14 @@ class Withdrawal(_Message):
     code: Secret
 
 
+class Enquiry(_Message):
+    """Asks whether an interview that is over has been withdrawn elsewhere."""
+
+    type: Literal["enquire"]
+    code: Secret
+    link: Secret | None = None
+
+
 class Leave(_Message):
     """Ends an interview from a page that has lost its call."""
 
@@ -94,7 +102,7 @@ class Acknowledgement(_Message):
 
 
 class Order(_Message):
-    type: Literal["pause", "resume", "go_on", "end", "take_over", "hand_back"]
+    type: Literal["pause", "resume", "go_on", "keep_hold", "end", "take_over", "hand_back"]
     interview: str
 
 
@@ -102,6 +110,14 @@ class Say(_Message):
     type: Literal["say"]
     interview: str
     text: Phrase
+
+
+class Writing(_Message):
+    """The wizard is typing a reply to this turn."""
+
+    type: Literal["writing"]
+    interview: str
+    turn: int
 
 
 class Labelling(_Message):
@@ -112,7 +128,7 @@ class Labelling(_Message):
     text: Phrase | None = None
 
 
-FromPage = Hello | Offer | FallBack | Withdrawal | Leave | Button | Typed
-FromConsole = Login | Acknowledgement | Order | Say | Labelling
+FromPage = Hello | Offer | FallBack | Withdrawal | Enquiry | Leave | Button | Typed
+FromConsole = Login | Acknowledgement | Order | Say | Writing | Labelling
 PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
 CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

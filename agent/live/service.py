@@ -57,6 +57,7 @@ class Service:
             settings.server.max_interviews, lambda: self._seats, lambda: len(self.dashboard.watchers)
         )
         self.stopping = asyncio.Event()
+        self.withdrawn_codes: set[str] = set()  # Their hashes, for the pages that still show them.
         self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
         self._running: set[asyncio.Task[None]] = set()
         self._notifying: set[asyncio.Task[None]] = set()

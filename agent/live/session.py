@@ -16,6 +16,7 @@ from agent.live.messages import (
     MAX_TYPED_CHARACTERS,
     PAGE_MESSAGES,
     Button,
+    Enquiry,
     FallBack,
     Hello,
     Leave,
@@ -28,6 +29,7 @@ from agent.live.service import OBSTACLES, Service
 from agent.live.socket_transport import SocketTransport
 from agent.live.transport import Media, Transport
 from agent.live.workers import cancel
+from agent.study.erasure import code_digest
 
 CONNECT_DEADLINE_S = 20.0
 HEARTBEAT_S = 1.0  # The page takes a few seconds without one for a dead connection.
@@ -48,7 +50,11 @@ class Session:
                 await self._greet(message)
             elif isinstance(message, Withdrawal):
                 await self._service.withdraw(message.code)
+                self._service.withdrawn_codes.add(code_digest(message.code))
                 self._channel.show({"type": "withdrawn"})
+            elif isinstance(message, Enquiry):
+                is_withdrawn = await asyncio.to_thread(self._is_withdrawn, message)
+                self._channel.show({"type": "withdrawn" if is_withdrawn else "kept"})
             elif isinstance(message, Leave) and (interview := self._service.resumable(message.resume)):
                 interview.end(PRESSED_END)
             elif isinstance(message, Offer):
@@ -77,6 +83,14 @@ class Session:
                 "ice_servers": [server.model_dump(exclude_none=True) for server in settings.server.ice_servers],
             }
         )
+
+    def _is_withdrawn(self, enquiry: Enquiry) -> bool:
+        """A missing folder is no proof, as the researcher may have moved it."""
+        if code_digest(enquiry.code) in self._service.withdrawn_codes:
+            return True
+        study = self._service.study
+        link = study.find(enquiry.link) if study and enquiry.link else None
+        return bool(study and link and study.status(link.participant) == "withdrawn")
 
     def _resumable(self, key: str | None) -> LiveInterview | None:
         """A server that is stopping does not call an interview over, as the page would forget its way back."""

@@ -206,6 +206,7 @@ class Policy:
     def ask_to_resume(self) -> Move:
         if not self.supervised:
             return self.resume()
+        self.safety.asked_to_go_on = True
         reason = "the participant asked to go on, which is the operator's to decide"
         return Move("crisis", reason, None, remarks=(self.protocol.crisis.wait_for_operator,))
 

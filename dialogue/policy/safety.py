@@ -35,6 +35,7 @@ class Safety:
         self._held_for: set[Danger] = set()
         self._doubted: set[str] = set()
         self.is_silent = False  # And the researcher has been told.
+        self.asked_to_go_on = False  # And the operator has yet to agree.
 
     @property
     def is_active(self) -> bool:
@@ -85,7 +86,7 @@ class Safety:
 
     def hold(self, reason: str, danger: Danger | None) -> Move:
         """With no `danger`, it is the one that was checked."""
-        self._danger = danger or self._danger
+        self._danger, self.asked_to_go_on = danger or self._danger, False
         self._held_for.add(self._danger)
         if "emergency" in self._held_for:
             return self.guide(reason, "emergency")
@@ -95,6 +96,7 @@ class Safety:
 
     def answer_in_hold(self, text: str, risk: Risk, operator_is_talking: bool) -> Move:
         self.is_silent = False
+        self.asked_to_go_on &= risk.level != "clear"
         reason = risk.describe() if risk.level == "clear" else "questioning is on hold"
         if self.question and (risk.level == "clear" or says_yes(text)):
             self._held_for.add("emergency")

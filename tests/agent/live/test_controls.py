@@ -4,7 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.interview.events import Chose, ConsoleSet, EndAsked, HoldLifted, LineSent, PauseSet, Pressed, WizardSet
+from agent.interview import view
+from agent.interview.events import (
+    Chose,
+    ConsoleSet,
+    EndAsked,
+    HoldLifted,
+    LineSent,
+    PauseSet,
+    Pressed,
+    WizardSet,
+    WizardTyping,
+)
 from agent.live.lips import lip_shapes
 from dialogue.policy.conditions import CONDITIONS
 from tests.agent.live.room import Room, Sound
@@ -127,6 +138,26 @@ def test_the_wizards_choice_is_logged_beside_the_models_which_stands_if_none_com
     assert (turn["opportunity"]["label"], turn["reply"]["source"]) == ("negative", source)
     assert turn["reply"]["heard"].startswith(reply)
     assert (turn["operator"] or {}).get("choice") == (choice and choice.label)
+
+
+@pytest.mark.parametrize(("types_until_s", "waits_s"), [(25, 31), (200, 60)])
+def test_the_wizards_typing_holds_the_timer_but_not_for_ever(room, types_until_s, waits_s):
+    run = room().at(1, ConsoleSet(True)).at(1, WizardSet(True)).at(3, LOSS)
+    for time_s in range(4, types_until_s):
+        run.at(time_s, WizardTyping(1))
+    assert run.run(70).turns[0]["timings_ms"]["wizard"] / 1000 == pytest.approx(waits_s, abs=0.5)
+
+
+def test_the_console_sees_a_request_to_continue_and_a_waiting_resume_which_can_be_taken_back(room):
+    seen = []
+    run = room().at(1, ConsoleSet(True)).at(3, RISK).at(20, Pressed("continue")).at(30, pause)
+    run.at(32, HoldLifted()).at(34, HoldLifted(False)).at(36, resume).at(45, RISK)
+    for time_s in (19, 29, 33, 44, 50):
+        run.at(time_s, lambda room: seen.append(view.console(room.state)))
+    run.run(51)
+    assert all(status["hold"] for status in seen)
+    assert [status["asks_to_continue"] for status in seen] == [False, True, True, True, False]
+    assert [status["resuming"] for status in seen] == [False, False, True, False, False]
 
 
 def test_the_crisis_script_never_waits_for_the_wizard(room):

@@ -167,6 +167,37 @@ async def test_the_operator_pauses_speaks_ends_and_corrects(out):
     assert (turn.opportunity.label, turn.operator.correction) == ("none", "positive")
 
 
+async def test_a_reply_with_none_is_said_once_and_refusals_are_in_plain_words(out):
+    async with open_lab(out, {"study.wizard": True}) as lab:
+        operator, visitor = await lab.operator(), await lab.participant()
+        await visitor.send("typed", text=ORDINARY)
+        await operator.event("choice_awaited")
+        for label in ("none", "none", "positive"):
+            await operator.send("choose", interview=visitor.name, turn=1, label=label, text="I know that bus.")
+        assert (await operator.expect("error"))["message"].startswith("None was already chosen")
+        await visitor.expect("caption", text="I know that bus.")
+        for text, words in ((" ", "at least one word"), ("?", "at least one word"), ("a" * 601, "limit is 600")):
+            await operator.send("say", interview=visitor.name, text=text)
+            assert words in (await operator.expect("error"))["message"]
+    assert [event["act"] for event in lab.logged(visitor).events("operator")] == ["choose"]
+
+
+async def test_a_page_is_told_of_a_withdrawal_and_not_of_a_folder_that_was_only_moved(out, tmp_path):
+    links = Study.create(out, 3, ["stock"], None).plan.links
+    async with open_lab(out) as lab:
+        people = []
+        for link in links:
+            people.append(await lab.participant(link=link.token))
+            await people[-1].leave()
+        await until(lambda: not lab.service.interviews)
+        await (await lab.visitor().open(type="withdraw", code=people[0].keys["code"])).expect("withdrawn")
+        Harken().withdraw(out, links[1].participant)
+        (out / people[2].name).rename(tmp_path / "archive")
+        tokens = (None, links[1].token, links[2].token)
+        for person, token, answer in zip(people, tokens, ("withdrawn", "withdrawn", "kept"), strict=True):
+            await (await lab.visitor().open(type="enquire", code=person.keys["code"], link=token)).expect(answer)
+
+
 async def test_choices_and_corrections_train_a_detector(out, settings, tmp_path):
     harken = Harken(overrides={"replay.cache": False, "models.corpus_text_encoder": settings.models.focus})
     async with open_lab(out, {"study.wizard": True}) as lab:
