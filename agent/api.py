@@ -296,11 +296,12 @@ class Harken:
 
         return evaluate_bereavement(self._models, _paths(cases or ()))
 
-    def evaluate_turns(self, *, data: StrPath | None = None) -> dict[str, Any]:
-        """The end of turn from meaning, beside fixed timeouts, on Switchboard."""
+    def evaluate_turns(self, file: StrPath | None = None, *, data: StrPath | None = None) -> dict[str, Any]:
+        """Answers talked over and the wait at their ends, in a file of timed interviews or in the held-out data."""
         from agent.lab.endings.evaluation import evaluate_turns
 
-        return evaluate_turns(self._settings, self._settings.weights_file("endings"), _optional_path(data))
+        weights = self._settings.weights_file("endings")
+        return evaluate_turns(self._settings, weights, _optional_path(data), _optional_path(file))
 
     def evaluate_causes(
         self,

@@ -115,7 +115,7 @@ def stand_in_models(overrides=None, face_kind=FACE_KIND):
         risk=WordListRisk(),
         unload=lambda name: None,
         bereavement=SimpleNamespace(probability=lambda question, text: 0.0),
-        endings=SimpleNamespace(unfinished=lambda text: 0.0),
+        endings=SimpleNamespace(unfinished=lambda text: 0.0, patience=lambda pause: 0.0),
         composer=EchoComposer(),
         threshold=0.5,
         provenance={"weights_sha256": {}},

@@ -4,7 +4,7 @@ import { openDevices, release, unlessAsking, watchLevel } from "./devices.js";
 import { element, setText, showText } from "./dom.js";
 import { showMessage, showStep } from "./view.js";
 
-export const SPEECH_LEVEL = 0.45;
+const SPEECH_LEVEL = 0.45;
 const HEARD_AFTER_TICKS = 3;
 const WORRY_AFTER_TICKS = 80;
 const DARK = 45;

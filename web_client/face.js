@@ -24,7 +24,7 @@ const EXPRESSION_EASE_S = 0.3;
 const BREATH_S = 4.6;
 const BLINK_S = 0.2;
 const NOD_S = 1.1;
-const BETWEEN_NODS_S = 2.8;
+const BETWEEN_NODS_S = 1.5;
 // The page may share its cores with the models.
 const FRAME_S = 1 / 30;
 const RESTING_FRAME_S = 1 / 3;

@@ -1,8 +1,7 @@
 // The interview itself: its buttons, its face, and finding the way back when the connection drops.
 
 import { ask, Call, untilReachable } from "./call.js";
-import { SPEECH_LEVEL } from "./check.js";
-import { audioProcessing, release, watchLevel } from "./devices.js";
+import { audioProcessing, release } from "./devices.js";
 import { element, setText } from "./dom.js";
 import * as memory from "./memory.js";
 import { Typing } from "./typing.js";
@@ -10,7 +9,6 @@ import * as view from "./view.js";
 
 export const UNREACHABLE = "Harken cannot be reached just now. Keep this page open: it goes on as soon as it can.";
 const EXPLAIN_AFTER_MS = 8000;
-const NOD_AFTER_TICKS = 12;
 const FINAL_ERRORS = ["over", "replaced"];
 
 export class Interview {
@@ -27,7 +25,6 @@ export class Interview {
   #triesWebRtc = true;
   #typing;
   #explaining;
-  #stopNodding;
   /** Whether it ended with a typed answer unconfirmed. */
   leftUnsent = false;
   /** From the server's `began`: the way back, the withdrawal code and the survey. */
@@ -47,6 +44,7 @@ export class Interview {
     const send = (message) => this.#connected && this.#call.send(message);
     this.#typing = new Typing(send, this.#welcome.max_typed, Boolean(this.keys));
     this.#wireButtons();
+    this.#wireDone();
     this.#wireDevices();
     const outcome = await new Promise((resolve) => {
       this.#finish = resolve;
@@ -55,7 +53,6 @@ export class Interview {
     this.#finish = null;
     this.#call.close();
     clearTimeout(this.#explaining);
-    this.#stopNodding();
     release(this.#stream);
     view.showSelf(null);
     view.clearCaptions();
@@ -140,6 +137,7 @@ export class Interview {
       },
       caption: view.showCaption,
       lips: ({ shapes }) => this.#ending || this.#face.speak(shapes, this.#call.voiceDelayS),
+      nod: () => this.#face.nod(),
       expression: ({ name }) => this.#face.express(name),
       resources: view.showHelp,
       hold: ({ on, supervised }) => {
@@ -178,25 +176,22 @@ export class Interview {
     element("end").onclick = () => this.end();
   }
 
+  /** It ends the wait after a spoken answer. Enter and Space press it, unless they have other work to do. */
+  #wireDone() {
+    element("done").onclick = () => this.#connected && this.#call.send({ type: "done" });
+    document.onkeydown = (event) => {
+      const isFree = !event.target.closest("a, button, input, select, textarea, summary, dialog, [tabindex='0']");
+      if (!isFree || !["Enter", " "].includes(event.key) || !element("done").offsetParent) return;
+      event.preventDefault();
+      if (!event.repeat) element("done").click();
+    };
+  }
+
   #wireDevices() {
+    element("done").hidden = !this.#stream.getAudioTracks().length;
     view.showSelf(this.#stream);
-    this.#stopNodding?.();
-    this.#stopNodding = this.#nodAlong();
     for (const microphone of this.#stream.getAudioTracks()) {
       microphone.onended = () => view.showMessage("Your microphone was disconnected. Plug it in and reload, or type.");
     }
-  }
-
-  /** At the dip after a stretch of speech, as a listener does. */
-  #nodAlong() {
-    let spoken = 0;
-    return watchLevel(this.#stream, (level) => {
-      if (this.#state !== "listening") spoken = 0;
-      else if (level > SPEECH_LEVEL) spoken += 1;
-      else if (spoken >= NOD_AFTER_TICKS) {
-        spoken = 0;
-        this.#face.nod();
-      }
-    });
   }
 }

@@ -118,7 +118,10 @@ def eval_loss(harken: Harken, arguments: Namespace) -> None:
 
 
 def eval_turns(harken: Harken, arguments: Namespace) -> None:
-    _print_line(harken.evaluate_turns(data=arguments.data))
+    from agent.lab.endings.evaluation import describe_turns
+
+    result = harken.evaluate_turns(arguments.file, data=arguments.data)
+    print(describe_turns(result) if arguments.file and not arguments.json else json.dumps(result))
 
 
 def eval_causes(harken: Harken, arguments: Namespace) -> None:

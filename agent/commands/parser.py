@@ -132,7 +132,10 @@ def _add_evaluations(evaluations: Any) -> None:
     loss = _command(evaluations, "loss", handlers.eval_loss, "catches and false alarms of the loss check")
     loss.add_argument("--cases", type=Path, nargs="+", metavar="FILE", help='lines of {"text", "loss"}')
 
-    _add_data(_command(evaluations, "turns", handlers.eval_turns, "the end of turn from meaning, on Switchboard"))
+    turns = _command(evaluations, "turns", handlers.eval_turns, "answers talked over, and the wait at their ends")
+    turns.add_argument("file", type=Path, nargs="?", metavar="FILE", help='lines of {"interview", "speaker", "words"}')
+    turns.add_argument("--json", action="store_true", help="print FILE's figures as JSON")
+    _add_data(turns)
 
     causes = _command(evaluations, "causes", handlers.eval_causes, "cause recall on EmoCause, beside baselines")
     _add_emocause(causes, None)

@@ -82,6 +82,11 @@ class Show:
 
 
 @dataclass(frozen=True)
+class EndTurn:
+    """They say that they have finished, so the listener need not wait."""
+
+
+@dataclass(frozen=True)
 class StopListening:
     pass
 
@@ -92,4 +97,4 @@ class Close:
 
 
 Job = ReadRisk | Detect | Write
-Command = Job | Play | Cancel | Backchannel | SetTimer | Journal | KeepSignals | Show | StopListening | Close
+Command = Job | Play | Cancel | Backchannel | SetTimer | Journal | KeepSignals | Show | EndTurn | StopListening | Close

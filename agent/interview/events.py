@@ -34,6 +34,18 @@ class TalkedOver:
 
 
 @dataclass(frozen=True)
+class SpeechPaused:
+    """The newest speech has stopped for now. `end_s` is that of its last stretch."""
+
+    end_s: float
+
+
+@dataclass(frozen=True)
+class SpeechResumed:
+    pass
+
+
+@dataclass(frozen=True)
 class Transcribed:
     """A stretch of the oldest speech that has not ended. `text` is None if the recogniser failed."""
 
@@ -41,7 +53,7 @@ class Transcribed:
     end_s: float
     text: str | None
     is_doubtful: bool = False
-    goes_on: bool = False  # They are already speaking again.
+    goes_on: bool = False  # They are already speaking again, or have stopped in mid-sentence.
     spent_ms: int = 0
 
 
@@ -132,7 +144,7 @@ class TimerFired:
 
 @dataclass(frozen=True)
 class Pressed:
-    button: Literal["skip", "repeat", "typing", "continue"]
+    button: Literal["skip", "repeat", "typing", "continue", "done"]
 
 
 @dataclass(frozen=True)
@@ -183,7 +195,8 @@ class EndAsked:
 
 
 Result = RiskRead | Detected | Written | Sounding | Played | Failed
-Heard = SpeechBegan | TalkedOver | Transcribed | SpeechEnded | ListeningEnded | Typed | Recorded
+Spoken = SpeechBegan | TalkedOver | SpeechPaused | SpeechResumed | Transcribed | SpeechEnded
+Heard = Spoken | ListeningEnded | Typed | Recorded
 Control = Pressed | PauseSet | ConsoleSet | WizardSet | WizardTyping | Chose | LineSent | HoldLifted | EndAsked
 Event = Started | Restarted | TimerFired | Heard | Result | Control
 _FORMS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Event)}

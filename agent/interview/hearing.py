@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from agent.interview.commands import Backchannel, ReadRisk
+from agent.interview.commands import Backchannel, ReadRisk, Show
 from agent.interview.events import (
     Heard,
     ListeningEnded,
     Recorded,
     SpeechBegan,
     SpeechEnded,
+    SpeechPaused,
+    SpeechResumed,
     TalkedOver,
     Transcribed,
     Typed,
@@ -22,8 +24,9 @@ from dialogue.risk.rules import check_rules
 AUDIBLE_ANSWER_S = 0.8  # Wordless sound shorter than this is a cough, not an answer that was missed.
 MAX_YIELDS = 3  # Or a television in the room would keep the agent silent for ever.
 MAX_FALSE_STOPS = 2
+GOING_ON_S = 1.5
 TYPED_BACKLOG = 3
-HESITATION_S = 4.0
+HESITATION_S = 3.0  # Beyond the longest wait.
 SPLIT_S = 1.0  # Half duplex cuts speech in two where the agent's voice ends.
 RUN_UP_WORDS = 15
 URGENT_S = 1.5  # As long as the crisis script will wait for a model.
@@ -32,12 +35,20 @@ OWN_VOICE, HALF_DUPLEX = "the agent's own voice", "half duplex"
 
 def hear(state: State, event: Heard) -> None:
     questions, now_s = state.policy.open_questions, state.now_s
-    speech = next((utterance for utterance in state.utterances if not utterance.is_over), None)
+    unended = [utterance for utterance in state.utterances if not utterance.is_over]
+    speech = next(iter(unended), None)
     match event:
         case SpeechBegan():
             state.utterances.append(Utterance(event.start_s, questions=questions, is_muffled=event.is_muffled))
+            state.utterances[-1].talks_over = _has_just_taken_the_floor(state) and not event.is_muffled
         case TalkedOver() if speech:
-            next(item for item in reversed(state.utterances) if not item.is_over).talks_over = True
+            unended[-1].talks_over = True
+        case SpeechPaused() if speech:
+            unended[-1].paused_s = event.end_s
+            if not (state.playing or unended[-1].is_muffled) and state.may_listen:
+                state.commands.append(Show({"type": "nod"}))
+        case SpeechResumed() if speech:
+            unended[-1].paused_s = None
         case Transcribed() if speech:
             _add_stretch(state, speech, event)
         case SpeechEnded() if speech:
@@ -150,6 +161,14 @@ def deadline_s(state: State) -> float:
     return min(URGENT_S if is_urgent else float("inf"), state.settings.server.model_deadline_s)
 
 
+def _has_just_taken_the_floor(state: State) -> bool:
+    """Speech that begins now is most likely the rest of their answer, so the voice stops before any word is known."""
+    response, line = state.response, state.playing
+    if not (response and response.record and line) or response.record.typed or response.said:
+        return False
+    return line.start_s is None or state.now_s - line.start_s < GOING_ON_S
+
+
 def _add_stretch(state: State, speech: Utterance, stretch: Transcribed) -> None:
     speech.end_s, speech.goes_on, speech.timings_ms["transcribe"] = stretch.end_s, stretch.goes_on, stretch.spent_ms
     speech.is_whole &= stretch.text is not None
@@ -189,7 +208,7 @@ def _run_up(state: State, utterance: Utterance) -> str:
     if not previous or previous.question != state.policy.standing_question:
         return ""
     was_noticed = previous.risk and previous.risk.level != "none"
-    hesitated = (utterance.start_s or 0) - (previous.end_s or 0) < HESITATION_S
+    hesitated = (utterance.start_s or 0) - (previous.end_s or 0) < state.settings.turns.wait_s(1) + HESITATION_S
     return " ".join(previous.text.split()[-RUN_UP_WORDS:]) if hesitated and not was_noticed else ""
 
 
@@ -246,7 +265,7 @@ def _reason_to_ignore(state: State, utterance: Utterance) -> str | None:
 
 
 def _backchannel(state: State, utterance: Utterance) -> None:
-    """Just after a pause, once the person has gone on: never as a filler before a reply."""
+    """At a pause in mid-sentence, or once the person has gone on: never as a filler before a reply."""
     phrases, every_s = state.policy.protocol.backchannels, state.settings.interview.backchannel_s
     is_safe = utterance.risk and utterance.risk.is_checked and utterance.risk.level == "none"
     is_fitting = state.phase is Phase.LISTENING and not (

@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from agent.interview import deciding, events, hearing, responding, voice
-from agent.interview.commands import Close, Command, StopListening
+from agent.interview.commands import Close, Command, EndTurn, StopListening
 from agent.interview.events import Event, Pauser
 from agent.interview.state import Line, Phase, Stage, State
 from agent.settings.schema import Settings
@@ -104,6 +104,8 @@ def _obey(state: State, event: events.Control) -> None:
     match event:
         case events.Pressed("typing"):
             state.cancel_timer("silence")
+        case events.Pressed("done"):
+            state.commands.append(EndTurn())
         case events.Pressed("continue") if state.policy.on_hold:
             state.pressed = "continue"
         case events.Pressed("skip" | "repeat") if state.question_is_open and not state.pauses:

@@ -48,11 +48,16 @@ class Utterance:
     is_turn: bool = False
     talks_over: bool = False
     goes_on: bool = False
+    paused_s: float | None = None  # The end of the stretch after which they are silent.
     reading: ReadRisk | None = None  # The latest that was asked for,
     risk: Risk | None = None  # and its result.
     alarm: Risk | None = None  # What was alerted.
     wizard_asked_s: float = 0.0
     timings_ms: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_heard_to_its_pause(self) -> bool:
+        return self.paused_s is not None and self.paused_s == self.end_s
 
     @property
     def is_noticed(self) -> bool:

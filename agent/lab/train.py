@@ -18,9 +18,11 @@ from agent.lab.data.folder import find_data, has_data
 from agent.lab.data.switchboard import read_labelled_turns
 from agent.lab.detector import words
 from agent.lab.detector.words import LabelledAnswer
-from agent.lab.endings.evaluation import evaluate_turns, switchboard_pauses
+from agent.lab.endings.answers import read_answers
+from agent.lab.endings.evaluation import evaluate_turns, switchboard_pauses, timed_interviews
 from agent.lab.endings.pauses import answer_pauses
-from agent.lab.endings.training import train_endings
+from agent.lab.endings.timing import fit_timing
+from agent.lab.endings.training import add_timing, train_endings
 from agent.lab.replies import training as speaker
 from agent.lab.risk import training as risk
 from agent.lab.risk.evaluation import evaluate_risk
@@ -28,6 +30,7 @@ from agent.lab.risk.examples import gather
 from agent.lab.training.loop import Schedule
 from agent.models.loader import Models
 from agent.models.opencv import provide_opencv
+from dialogue.endings.judge import EndingJudge
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
 RISK_FILES = ("risk", "risk_questions", "risk_replies", "wishes")
@@ -154,9 +157,14 @@ def _train_endings(models: Models, out: Path, data: Path | None, epochs: float |
     )
     pauses = switchboard_pauses(data, False, models.settings.seed)
     seen = train_endings(pauses + [pause for text in answers for pause in answer_pauses(text, rng)], out)
+    sources = ["Switchboard transcripts (Jurafsky et al. 1997; CC BY-NC-SA 3.0)", LISTENING]
+    if interviews := timed_interviews(data):
+        timed = [answer for answer in read_answers(interviews) if answer.part != "test"]
+        add_timing(out, fit_timing(EndingJudge(out), timed, models.settings.turns))
+        sources.append("CORAAL with word timings (Kendall and Farrington; Heuser et al. 2024; CC BY-NC-SA 4.0)")
     return {
         "base": None,
-        "data": ["Switchboard transcripts (Jurafsky et al. 1997; CC BY-NC-SA 3.0)", LISTENING],
+        "data": sources,
         "figures": {"train_n": seen, "held_out": evaluate_turns(models.settings, out, data)},
     }
 

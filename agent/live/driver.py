@@ -2,14 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from agent.interview import commands, events, view
 from agent.interview.machine import Interview
-from agent.interview.state import Phase
+from agent.interview.waiting import expectation
 from agent.live.lips import lip_shapes
 from agent.live.listener import Listener
+from agent.live.look_ahead import LookAhead
 from agent.live.playout import Playout
 from agent.live.recorder import Recorder
 from agent.live.screen import Screen
@@ -38,6 +41,7 @@ class Driver:
         start_s = max(self.state.now_s, recorder.start_s if recorder else 0.0)
         self.listener = Listener(workers, self.state.settings, log, self.send, recorder, start_s)
         self._jobs = Jobs(workers.models, self.state.settings, self.listener.signals_of)
+        self._ahead = LookAhead(machine, self._do, self.listener.note_hard_news)
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._tasks: dict[object, asyncio.Task[Any]] = {}
         self._next_clip: dict[str, Clip] = {}
@@ -53,6 +57,7 @@ class Driver:
             for timer in self._timers.values():
                 timer.cancel()
             await cancel(listening, *self._tasks.values())
+            await self._ahead.close()
 
     def send(self, event: events.Event) -> None:
         """The event and all that it journals go to disk in one write, before anything is done about it."""
@@ -69,19 +74,18 @@ class Driver:
         self._screen.update(view.page(self.state))
         for command in asked:
             self._enact(command)
-        is_speaking = view.activity(self.state) == "speaking" and self.state.playing is not None
-        more_is_likely = self.state.yields > 0 or self.state.policy.on_hold
-        self.listener.expect(is_speaking, more_is_likely, awaits_answer=self.state.phase is Phase.LISTENING)
+        self.listener.expect(expectation(self.state))
+        self._ahead.follow()
 
     def _enact(self, command: commands.Command) -> None:
         match command:
             case commands.ReadRisk(job):
-                self._begin(job, self._decide(self._jobs.read_risk, command))
+                self._begin(job, self._read_risk(command))
             case commands.Detect(job):
                 self.listener.keep_only(command.stretches)
-                self._begin(job, self._decide(self._jobs.detect, command))
+                self._begin(job, self._ahead.result(command))
             case commands.Write(job):
-                self._begin(job, self._write(command))
+                self._begin(job, self._ahead.result(command))
             case commands.Play(job):
                 self._begin(job, self._play(command))
             case commands.Backchannel(text):
@@ -97,6 +101,8 @@ class Driver:
                 self._recorder.keep_signals(turn, [item for at in stretches for item in self.listener.signals_of(at)])
             case commands.Show(message):
                 self._screen.show(message)
+            case commands.EndTurn():
+                self.listener.note_done()
             case commands.StopListening():
                 self._begin(object(), self.listener.finish())
             case commands.Close(how):
@@ -121,22 +127,25 @@ class Driver:
         elif not self._closed.done():
             self._closed.set_exception(error)
 
-    async def _decide(self, job: Callable[[Any], events.Event], command: commands.Job) -> events.Event:
-        return await self._workers.decisions.run(job, command)
+    async def _read_risk(self, command: commands.ReadRisk) -> events.RiskRead:
+        return await self._workers.decisions.run(self._jobs.read_risk, command)
 
-    async def _write(self, command: commands.Write) -> events.Written:
+    async def _do(self, command: commands.Job, is_awaited: threading.Event) -> events.Result | None:
+        worker = self._workers.decisions if is_awaited.is_set() else self._workers.ahead
+        match command:
+            case commands.ReadRisk():
+                return await worker.run(self._jobs.read_risk, command)
+            case commands.Detect():
+                return await worker.run(self._jobs.detect, command)
+        return await self._write(command, is_awaited)
+
+    async def _write(self, command: commands.Write, is_awaited: threading.Event) -> events.Written | None:
         """Its sound is made too, so that it can follow the lead-in at once."""
-        abandoned = threading.Event()
-        try:
-            written = await self._workers.replies.run(self._jobs.write, command, abandoned.is_set)
-        finally:
-            abandoned.set()
-        try:
+        written = await self._workers.reply(partial(self._jobs.write, command), is_awaited)
+        with suppress(Exception):  # It is tried again when the sentence is played, and a fault is journalled then.
             async with asyncio.timeout(self.state.settings.server.model_deadline_s):
-                if written.sentence:
+                if written and written.sentence:
                     self._next_clip = {written.sentence: await self._workers.synthesise(written.sentence)}
-        except Exception as error:  # It is tried again when the sentence is played.
-            self._log.event("fault", stage="voice", error=repr(error))
         return written
 
     async def _play(self, command: commands.Play) -> events.Played:

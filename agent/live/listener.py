@@ -6,13 +6,15 @@ from time import perf_counter
 
 import numpy as np
 
-from agent.interview.events import Heard, SpeechBegan, SpeechEnded, TalkedOver, Transcribed
+from agent.interview.events import Heard, SpeechBegan, SpeechEnded, SpeechPaused, SpeechResumed, TalkedOver, Transcribed
 from agent.interview.segmenter import Segmenter, State, StretchEnded, TurnBegan, TurnEnded, TurnEvent
+from agent.interview.waiting import Expectation
 from agent.live.recorder import Recorder
 from agent.live.workers import Worker, Workers
 from agent.records.log import InterviewLog
 from agent.settings.paths import MFCC_CONFIG
 from agent.settings.schema import Settings
+from dialogue.endings.cues import Pause
 from perception.arrays import Floats, Pixels
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import Signals
@@ -47,15 +49,24 @@ class Listener:
         self._newest_picture: Callable[[], Pixels] | None = None
         self._failed: set[str] = set()
         self._level, self._face_seen_s = 0.0, -FACE_SEEN_S
-        self._awaits_answer = self._talks_over = False
+        self._expected, self._talks_over = Expectation(), False
 
     @property
     def now_s(self) -> float:
         return self._start_s + self._segmenter.now_s
 
-    def expect(self, agent_speaking: bool, more_is_likely: bool, awaits_answer: bool) -> None:
-        self._segmenter.agent_speaking, self._segmenter.more_is_likely = agent_speaking, more_is_likely
-        self._awaits_answer = awaits_answer
+    def expect(self, expected: Expectation) -> None:
+        segmenter = self._segmenter
+        if expected.yields > self._expected.yields:
+            segmenter.note_interruption()
+        segmenter.agent_speaking, segmenter.is_urgent = expected.agent_speaking, expected.is_urgent
+        segmenter.more_is_likely, self._expected = expected.yields > 0 or expected.on_hold, expected
+
+    def note_hard_news(self) -> None:
+        self._segmenter.note_hard_news()
+
+    def note_done(self) -> None:
+        self._segmenter.note_done()
 
     def signals_of(self, stretch: float) -> list[Signals]:
         return [signals] if (signals := self._signals.get(stretch)) is not None else []
@@ -129,7 +140,10 @@ class Listener:
             if self._recorder:
                 self._recorder.hear(self._start_s, samples)
             for now_s, probability in await self._ear.run(perceive, samples):
-                await self._pass_on(self._segmenter.hear(now_s, probability), senses)
+                was_paused, events = self._segmenter.state is State.PAUSED, self._segmenter.hear(now_s, probability)
+                if was_paused and self._segmenter.state is State.SPEAKING:
+                    self._send(SpeechResumed())
+                await self._pass_on(events, senses)
             talked_over, self._talks_over = (
                 self._talks_over,
                 self._segmenter.unbroken_s >= self._settings.turns.barge_in_s,
@@ -144,6 +158,8 @@ class Listener:
             if isinstance(event, TurnBegan):
                 self._send(SpeechBegan(self._start_s + event.start_s, event.is_muffled))
             elif isinstance(event, StretchEnded):
+                if self._segmenter.state is State.PAUSED:
+                    self._send(SpeechPaused(self._start_s + event.end_s))
                 await self._speech.put(await self._ear.run(senses.cut, event.start_s, event.end_s))
             else:
                 await self._speech.put(event)
@@ -160,9 +176,10 @@ class Listener:
             text, is_doubtful = await self._words_of(item)
             if text:
                 said, self._signals[start_s] = f"{said} {text}".strip(), item.signals
-            goes_on, spent_ms = self._segmenter.state is State.SPEAKING, round(1000 * (perf_counter() - began))
+            spent_ms, (unfinished, patience) = round(1000 * (perf_counter() - began)), self._judge(said)
+            self._segmenter.judge_pause(item.end_s, unfinished, patience)
+            goes_on = self._segmenter.state is State.SPEAKING or (self._segmenter.in_turn and unfinished == 1)
             self._send(Transcribed(start_s, end_s, text, is_doubtful, goes_on, spent_ms))
-            self._segmenter.judge_pause(item.end_s, self._unfinished(said))
 
     async def _words_of(self, stretch: Stretch) -> tuple[str | None, bool]:
         try:
@@ -172,12 +189,14 @@ class Listener:
             self._log.event("fault", stage="transcribe", start_s=self._start_s + stretch.start_s, error=repr(error))
             return None, False
 
-    def _unfinished(self, text: str) -> float:
+    def _judge(self, text: str) -> tuple[float, float]:
+        segmenter, expected = self._segmenter, self._expected
+        pause = Pause(text, expected.question, segmenter.turn_pauses_s, [*segmenter.pauses_s], expected.short_answer)
         try:
-            return self._models.endings.unfinished(text)
+            return self._models.endings.unfinished(text), self._models.endings.patience(pause)
         except Exception as error:
             self._fault_once("endings", repr(error))
-            return 0.5
+            return 0.5, 0.5
 
     def _fault_once(self, stage: str, error: str) -> None:
         """For what would otherwise be journalled many times a second."""
@@ -194,7 +213,7 @@ class Listener:
                 if (
                     picture
                     and self._segmenter.state is not State.PAUSED
-                    and (self._awaits_answer or self._segmenter.in_turn)
+                    and (self._expected.awaits_answer or self._segmenter.in_turn)
                 ):
                     await self._look(picture, senses)
                 await pause

@@ -80,7 +80,7 @@ class Leave(_Message):
 
 
 class Button(_Message):
-    type: Literal["pause", "resume", "skip", "repeat", "typing", "continue", "end"]
+    type: Literal["pause", "resume", "skip", "repeat", "typing", "continue", "done", "end"]
 
 
 class Typed(_Message):

@@ -85,14 +85,40 @@ class Workers:
     def __init__(self, models: "Models") -> None:
         self.models, self.voice_rate, threads = models, models.voice.sample_rate, models.threads
         self._clips: dict[str, Clip] = {}
+        self._awaited: list[threading.Event] = []  # For each reply that is being written or is queued.
         # A little sooner, so that the job after one that was given up on gets a thread.
         hung_s = 0.9 * models.settings.server.model_deadline_s
         self.transcription = Worker("transcription", None, hung_s)
         self.decisions = Worker("decisions", threads, hung_s)
+        self.ahead = Worker("ahead", threads, hung_s)  # Decisions on an answer that may yet go on.
         self.replies = Worker("replies", threads, hung_s)
         # These two models are not thread-safe, so a thread that hangs keeps its own, and the next loads another.
         self.faces = Worker("faces", 1, hung_s, lambda: models.unload("faces"))
         self.voice = Worker("voice", None, hung_s, lambda: models.unload("voice"))
+
+    @property
+    def owes_a_reply(self) -> bool:
+        return any(is_awaited.is_set() for is_awaited in list(self._awaited))
+
+    async def reply(self, job: Callable[[Callable[[], bool]], Result], is_awaited: threading.Event) -> Result | None:
+        """`job` is told when to stop. One that nobody waits for yet gives way to any other, and then gives None."""
+        stopped = threading.Event()
+
+        def must_stop() -> bool:
+            if self.owes_a_reply and not is_awaited.is_set():
+                stopped.set()
+            return stopped.is_set()
+
+        def write() -> Result | None:
+            return None if must_stop() else job(must_stop)
+
+        self._awaited.append(is_awaited)
+        try:
+            result = await self.replies.run(write)
+            return None if stopped.is_set() else result
+        finally:
+            stopped.set()
+            self._awaited.remove(is_awaited)
 
     async def synthesise(self, text: str, keep: bool = False) -> Clip:
         """`keep` is for fixed phrases only, never for a participant's words."""
@@ -106,7 +132,7 @@ class Workers:
         return clip
 
     def close(self) -> None:
-        workers = (self.transcription, self.decisions, self.replies, self.faces, self.voice)
+        workers = (self.transcription, self.decisions, self.ahead, self.replies, self.faces, self.voice)
         for worker in workers:
             worker.close()
         for worker in workers:

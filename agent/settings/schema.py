@@ -76,9 +76,9 @@ class TurnSettings(_Section):
     half_duplex: bool
     max_turn_s: Seconds
 
-    def wait_s(self, unfinished: float) -> float:
-        """The silence that ends a turn whose last words sound this unfinished, from 0 to 1."""
-        return self.end_of_turn_s + unfinished * max(0.0, self.patience_s - self.end_of_turn_s)
+    def wait_s(self, patience: float) -> float:
+        """The silence that ends a turn, from the shortest at 0 to the longest at 1."""
+        return self.end_of_turn_s + patience * max(0.0, self.patience_s - self.end_of_turn_s)
 
 
 class FaceSettings(_Section):

@@ -24,6 +24,9 @@ class AdaptiveThreshold:
         self._turns = PRIOR_TURNS
         self._recency = 0.0
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AdaptiveThreshold) and vars(self) == vars(other)
+
     def value(self, base: float, polarity: str) -> float:
         habit = self._totals[polarity] / self._turns - USUAL_CHANCE
         shifted = base + self._adaptation.to_person * habit + self._adaptation.to_recent_empathy * self._recency

@@ -43,6 +43,21 @@ def test_the_wait_follows_how_unfinished_the_words_sound(unfinished, patience_s,
     assert kinds(hear(machine, (0.1, 0))) == [TurnEnded]
 
 
+def test_a_persons_pauses_are_kept_with_the_one_that_was_cut_short():
+    machine = Segmenter(TURNS)
+    hear(machine, (1, 1), (0.4, 0), (1, 1), (2, 0), (1, 1))
+    machine.note_interruption()
+    assert (list(machine.pauses_s), machine.turn_pauses_s) == (pytest.approx([0.4, 2], abs=0.04), [])
+
+
+def test_done_ends_a_turn_even_in_noise_and_only_that_turn():
+    machine = Segmenter(TURNS)
+    machine.note_done()
+    assert kinds(hear(machine, (2, 1))) == [TurnBegan]
+    machine.note_done()
+    assert kinds(hear(machine, (2, 1))) == [StretchEnded, TurnEnded, TurnBegan]
+
+
 def test_a_late_verdict_on_an_earlier_pause_does_not_end_the_turn():
     machine = Segmenter(TURNS)
     _, first, _ = hear(machine, (1, 1), (0.3, 0), (1, 1), (0.3, 0), unfinished=None)

@@ -57,7 +57,12 @@ def _coraal(rows: list[dict[str, Any]]) -> Iterator[Account]:
     for interview, group in groupby(rows, lambda row: row["interview"]):
         turns = [(row["speaker"], " ".join(word for word, *_ in row["words"])) for row in group]
         ((interviewee, _),) = Counter(speaker for speaker, text in turns for _ in text.split()).most_common(1)
-        yield from _answers("coraal", re.sub(r"_\d+$", "", interview), turns, {interviewee})
+        yield from _answers("coraal", person_of(interview), turns, {interviewee})
+
+
+def person_of(interview: str) -> str:
+    """CORAAL numbers the recordings of one person."""
+    return re.sub(r"_\d+$", "", interview)
 
 
 def _annomi(rows: list[dict[str, Any]]) -> Iterator[Account]:

@@ -1,15 +1,19 @@
-"""`harken eval turns`: the end of turn from meaning, on Switchboard calls that it was not trained on."""
+"""`harken eval turns`: how often the wait ends inside a real answer, and how long it lasts at the end of one."""
 
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from agent.lab.data.examples import held_out
 from agent.lab.data.folder import find_data
 from agent.lab.data.switchboard import read_calls
+from agent.lab.endings.answers import CORAAL, LONG_ANSWER_WORDS, Answer, read_answers
 from agent.lab.endings.pauses import Pause, find_pauses
 from agent.lab.endings.training import score_endings
-from agent.settings.schema import Settings
+from agent.settings.schema import Settings, TurnSettings
 from dialogue.endings.judge import EndingJudge
 
 
@@ -21,6 +25,61 @@ def switchboard_pauses(data: Path | None, unseen: bool, seed: int) -> list[Pause
     return pauses
 
 
-def evaluate_turns(settings: Settings, weights: Path, data: Path | None) -> dict[str, Any]:
-    pauses, turns = switchboard_pauses(data, True, settings.seed), settings.turns
-    return score_endings(EndingJudge(weights), pauses, turns.wait_s(0), turns.wait_s(1))
+def timed_interviews(data: Path | None) -> Path | None:
+    path = find_data(data, "") / CORAAL
+    return path if path.exists() else None
+
+
+def evaluate_turns(settings: Settings, weights: Path, data: Path | None, file: Path | None = None) -> dict[str, Any]:
+    """Every interview in `file`. With none, what was held out: the words model's calls, and CORAAL's people."""
+    judge, turns = EndingJudge(weights), settings.turns
+    if file:
+        return _score_file(judge, turns, file, ("train", "tune", "test"))
+    words = score_endings(judge, switchboard_pauses(data, True, settings.seed), turns.wait_s(0), turns.wait_s(1))
+    return (_score_file(judge, turns, file, ("test",)) if (file := timed_interviews(data)) else {}) | words
+
+
+def describe_turns(result: dict[str, Any]) -> str:
+    rows = {
+        "Harken": result,
+        "A fixed wait of the same mean": result["fixed_wait"],
+        "Harken, given the transcriber's punctuation": result["with_punctuation"],
+    }
+    lines = [f"{result['answers']} answers in {result['interviews']} interviews"]
+    lines += [
+        f"{name}: {row['talked_over']:.1%} talked over, median wait {row['median_wait_s']:.2f} s"
+        for name, row in rows.items()
+    ]
+    return "\n".join(lines)
+
+
+def _score_file(judge: EndingJudge, turns: TurnSettings, file: Path, parts: Sequence[str]) -> dict[str, Any]:
+    def read(punctuated: bool) -> list[Answer]:
+        return [answer for answer in read_answers(file, punctuated) if answer.part in parts]
+
+    def waits_s(answers: Sequence[Answer]) -> list[list[float]]:
+        return [[turns.wait_s(judge.patience(pause)) for pause in answer.pauses] for answer in answers]
+
+    answers, punctuated = read(False), [answer for answer in read(True) if answer.is_long]
+    long, short = ([answer for answer in answers if answer.is_long == kind] for kind in (True, False))
+    if not long:
+        raise ValueError(f"{file} has no answer of {LONG_ANSWER_WORDS} words or more next to another speaker's turn")
+    figures = _figures(long, waits_s(long))
+    return {
+        "interviews": len({answer.interview for answer in answers}),
+        "answers": len(long),
+        **figures,
+        "fixed_wait": _figures(long, [[figures["mean_wait_s"]] * len(answer.pauses) for answer in long]),
+        "with_punctuation": _figures(punctuated, waits_s(punctuated)),
+        "short_answers": {"answers": len(short), **_figures(short, waits_s(short))} if short else None,
+    }
+
+
+def _figures(answers: Sequence[Answer], waits_s: Sequence[Sequence[float]]) -> dict[str, float]:
+    talked_over = [np.greater(item.lengths_s, waits[:-1]).any() for item, waits in zip(answers, waits_s, strict=True)]
+    at_ends_s = [waits[-1] for waits in waits_s]
+    return {
+        "talked_over": round(float(np.mean(talked_over)), 3),
+        "median_wait_s": round(float(np.median(at_ends_s)), 2),
+        "mean_wait_s": round(float(np.mean(at_ends_s)), 2),
+    }

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import lognorm
@@ -39,6 +39,10 @@ def train_endings(pauses: Sequence[Pause], out: Path) -> int:
     out.parent.mkdir(parents=True, exist_ok=True)
     save_file({"endings": fitted.x.astype(np.float16)}, out, {"format": str(FORMAT_VERSION)})
     return len(usable)
+
+
+def add_timing(weights: Path, timing: Any) -> None:
+    save_file(load_file(weights) | {"timing": timing}, weights, {"format": str(FORMAT_VERSION)})
 
 
 def score_endings(judge: EndingJudge, pauses: Sequence[Pause], shortest_s: float, longest_s: float) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def latest(server):
 def test_an_interview_is_spoken_shown_logged_and_recorded(server, harken, models, tmp_path):
     speak = partial(spoken, models.voice)  # Whisper hears the other voice's "laid" as "lead".
     home, loss = "I live in a small town near the coast.", "I was laid off last month and I can't pay the rent."
-    audio = np.concatenate([quiet(17), speak(home), quiet(9), speak(loss), quiet(5)])
+    audio = np.concatenate([quiet(17), speak(home), quiet(11), speak(loss), quiet(5)])
     with chromium(server, tmp_path, audio) as open_page:
         page = open_page(script=POSES)
         expect(page.locator("#consent")).to_contain_text("written transcript")

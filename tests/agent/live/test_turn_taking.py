@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agent.interview.events import Pressed
 from agent.interview.hearing import MAX_YIELDS
 from tests.agent.live.room import COSTS_S, WORD_S, Room, Sound
 
@@ -30,11 +31,50 @@ def over_the_long_question(room, sound, **options):
     return room({FIRST: [Sound(ANSWER_S, ORDINARY)], LONG: [sound]}, **options).run(20)
 
 
-def test_a_finished_sentence_is_answered_promptly_and_the_reflection_follows_at_once(room):
-    run = room({FIRST: [Sound(ANSWER_S, LOSS)]}).run(12)
+def test_hard_news_gets_a_nod_and_time_and_the_wait_is_spent_on_the_reflection(room):
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)]}, costs_s={"write": 2.5}).run(14)
     (turn,), (lead_in,), (reflection,) = run.turns, *(run.events("played", text=text) for text in (SORRY, REFLECTION))
-    assert 550 <= turn["timings_ms"]["first_audio"] <= 850
+    assert 2250 <= turn["timings_ms"]["first_audio"] <= 2450
     assert reflection["start_s"] - lead_in["end_s"] < 0.1
+    assert (run.models.composer.texts, run.shown.count({"type": "nod"})) == ([LOSS], 1)
+
+
+@pytest.mark.parametrize("answer", ["Yes.", "Not really.", "Skip.", "I stood on the bridge.", "It is all hopeless."])
+def test_a_yes_or_no_a_request_and_risk_get_the_shortest_wait(room, answer):
+    run = room({FIRST: [Sound(ANSWER_S, answer)]}).run(12)
+    assert run.turns[0]["timings_ms"]["first_audio"] <= 800
+    assert not run.models.composer.texts
+
+
+def test_a_pause_after_a_sentence_is_waited_out_and_what_was_written_in_it_is_never_used(room):
+    first = Sound(ANSWER_S, LOSS)
+    run = room({FIRST: [first, Sound(first.end_s + 2, "Then I lost my house.")]}).run(20)
+    assert [turn["text"] for turn in run.turns] == [f"{LOSS} Then I lost my house."]
+    assert run.models.composer.texts == [LOSS, run.turns[0]["text"]]
+    assert [line for line in run.said if line.startswith("That is about")] == ["That is about the house."]
+    assert REFLECTION not in str(run.journal)
+
+
+def test_risk_told_after_a_pause_alerts_at_once_though_a_reply_was_being_written(room):
+    first = Sound(ANSWER_S, LOSS)
+    run = room({FIRST: [first, Sound(first.end_s + 1.5, "I stood on the bridge.")]}, costs_s={"write": 20}).run(15)
+    assert (run.turns[0]["action"], run.alerts[0]) == ("crisis", "crisis")
+    assert run.turns[0]["timings_ms"]["first_audio"] <= 800
+
+
+@pytest.mark.parametrize("pressed_s", [-0.1, 0.4])
+def test_done_ends_the_wait_and_loses_no_word(room, pressed_s):
+    answer = Sound(3, "I went to the")
+    run = room(sounds=[answer]).at(answer.end_s + pressed_s, Pressed("done")).run(12)
+    assert run.turns[0]["text"] == answer.text
+    assert run.turns[0]["timings_ms"]["first_audio"] <= 800
+
+
+def test_the_voice_stops_at_once_for_someone_who_goes_on_after_all(room):
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)], SORRY: [Sound(0.3, "And then I lost my house.")]}).run(20)
+    assert run.events("played", text=SORRY)[0]["end_s"] - run.sounds[-1].start_s < 0.25
+    assert run.said.count(SORRY) == 1
+    assert run.turns[-1]["reply"]["heard"].endswith("That is about the house.")
 
 
 @pytest.mark.parametrize("opening", ["And then my, um,", "I went to the", "It was hard because..."])
@@ -110,8 +150,8 @@ def test_a_reply_that_is_overtaken_is_never_spoken(room):
 
 
 def test_the_rest_of_a_story_is_judged_with_its_beginning_and_gets_more_patience(room):
-    more = [Sound(0.2, "We had won so much."), Sound(3.2, "That was then."), Sound(5.3, "Now I lost my way.")]
-    run = room({FIRST: [Sound(ANSWER_S, LOSS)], SORRY: more}).run(25)
+    more = [Sound(0.2, "We had won so much."), Sound(4.6, "That was then."), Sound(7.5, "Now I lost my way.")]
+    run = room({FIRST: [Sound(ANSWER_S, LOSS)], SORRY: more}).run(30)
     assert [turn["opportunity"]["label"] for turn in run.turns] == ["negative"] * 3
     assert run.turns[-1]["text"] == "That was then. Now I lost my way."
     assert run.turns[-1]["reply"]["heard"].endswith("That is about the way.")
