@@ -142,11 +142,9 @@ class Harken:
 
     def withdraw(self, folder: StrPath, code: str) -> dict[str, Any]:
         """Delete the interview with this withdrawal code or id. `left` lists copies that could not be cleared."""
-        from agent.study.erasure import erase, find_by_code, find_by_name
+        from agent.study.erasure import withdraw
 
-        if not (found := find_by_name(Path(folder), code) or find_by_code(Path(folder), code)):
-            raise ValueError(f"no interview in {folder} has that code or id; check both")
-        return asdict(erase(found))
+        return asdict(withdraw(Path(folder), code))
 
     def expire(self, folder: StrPath) -> list[dict[str, Any]]:
         """Delete the interviews that are past their retention, as a running server does by itself."""
@@ -156,11 +154,11 @@ class Harken:
             raise ValueError(f"{folder} is not a folder; give the --out folder of `harken serve`")
         return [asdict(erasure) for erasure in expire(Path(folder), self._settings.study.retention_days)]
 
-    def correct(self, interview: StrPath, turn: int, label: str) -> None:
-        """Journal the label that a turn of a live interview should have had."""
-        from agent.records.corrections import correct
+    def correct(self, interview: StrPath, turn: int, label: str, *, participant: str | None = None) -> None:
+        """Journal the label that a turn should have had. With a `participant`, `interview` is the study's folder."""
+        from agent.records.corrections import correct, locate
 
-        correct(Path(interview), turn, label)
+        correct(locate(Path(interview), participant), turn, label)
 
     def replay(
         self,

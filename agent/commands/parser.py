@@ -100,7 +100,8 @@ def _add_studies(commands: Any) -> None:
     withdraw.add_argument("code", metavar="CODE", help="their withdrawal code, or the participant's or interview's id")
 
     correct = _command(commands, "correct", studies.correct, "give a turn the label that it should have had")
-    correct.add_argument("interview", type=Path, metavar="DIR", help="one interview's folder")
+    correct.add_argument("interview", type=Path, metavar="DIR", help="the --out of serve, or one interview's folder")
+    correct.add_argument("participant", nargs="?", metavar="ID", help="the participant's or interview's id")
     correct.add_argument("turn", type=int, metavar="TURN")
     correct.add_argument("label", choices=["negative", "positive", "none"])
 

@@ -40,7 +40,7 @@ def expire(harken: Harken, arguments: Namespace) -> int:
 
 
 def correct(harken: Harken, arguments: Namespace) -> None:
-    harken.correct(arguments.interview, arguments.turn, arguments.label)
+    harken.correct(arguments.interview, arguments.turn, arguments.label, participant=arguments.participant)
 
 
 def certificate(harken: Harken, arguments: Namespace) -> None:
@@ -57,5 +57,6 @@ def _report(erasures: list[dict[str, Any]]) -> int:
     for erasure in erasures:
         print(json.dumps(erasure))
         for path in erasure["left"]:
-            print(f"harken: {path} could not be cleared; remove {erasure['interview']} from it", file=sys.stderr)
+            remedy = f"close it, or remove {erasure['interview']} from it, or delete it; then run this command again"
+            print(f"harken: {path} could not be cleared; {remedy}", file=sys.stderr)
     return int(any(erasure["left"] for erasure in erasures))

@@ -49,6 +49,13 @@ class Feed:
     events: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=EVENTS_KEPT))
     ended: bool = False
     turns: int = 0
+    offset: int = 0  # How much of its journal has been read back.
+    amendments: list[dict[str, Any]] = field(default_factory=list)
+
+
+def is_amendment(entry: dict[str, Any]) -> bool:
+    """What a command or another server may add to any interview's journal."""
+    return bool(entry["event"] == "correction" or entry.get("act") == "acknowledge")
 
 
 def standing_alerts(journal: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -87,16 +94,24 @@ class Dashboard:
         """With a `journal`, it is one from before a restart."""
         self.feeds[name] = Feed({key: facts.get(key) for key in SHOWN_FACTS})
         self.tell({"type": "interview", "interview": name, **self.feeds[name].facts, "events": []})
-        for alert in standing_alerts(journal):
-            self.alert(alert["kind"], SAFETY_ALERTS[alert["kind"]], name, alert["at"], alert["sent"])
         for event in journal:
             if event["event"] != "alert":
                 self.publish(name, event)
+        for alert in standing_alerts(journal):
+            self.alert(alert["kind"], SAFETY_ALERTS[alert["kind"]], name, alert["at"], alert["sent"])
 
     def publish(self, name: str, event: dict[str, Any]) -> None:
         if event["event"] == "alert":
             self.alert(event["kind"], SAFETY_ALERTS[event["kind"]], name)
-        if event["event"] not in SHOWN_EVENTS or not (feed := self.feeds.get(name)):
+        if not (feed := self.feeds.get(name)) or event in feed.amendments:  # Ours come back from the journal too.
+            return
+        if is_amendment(event):
+            feed.amendments.append(event)
+        if event.get("act") == "acknowledge":
+            for number, alert in list(self.alerts.items()):
+                if (alert["interview"], alert["kind"]) == (name, event["alert"]):
+                    self.acknowledge(number)
+        if event["event"] not in SHOWN_EVENTS:
             return
         feed.events.append(event)
         self.tell({"type": "event", "interview": name, "event": event})

@@ -16,8 +16,8 @@ from agent.live.playout import Playout
 from agent.live.recorder import Recorder
 from agent.live.restart import rebuild
 from agent.live.screen import Screen, Show
-from agent.records.log import InterviewLog, interview_facts, now
-from agent.study.erasure import code_digest, code_for, is_withdrawn
+from agent.records.log import InterviewLog, interview_facts, is_withdrawn, now
+from agent.study.erasure import code_digest, code_for
 from agent.study.plan import Link, is_same_secret
 from perception.arrays import Floats, Pixels
 

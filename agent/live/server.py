@@ -93,7 +93,7 @@ async def serving(service: Service, endpoint: Endpoint, listening: socket.socket
         server_header=None,
         logger=_quiet,
     ):
-        chores = (service.keep_house(), prepare_phrases(service.workers, service.protocol))
+        chores = (service.keep_house(), service.follow_folder(), prepare_phrases(service.workers, service.protocol))
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield endpoint.url(listening.getsockname()[1])

@@ -11,7 +11,7 @@ from typing import Any
 
 from agent.interview.events import ConsoleSet
 from agent.live.channel import Refusal
-from agent.live.dashboard import SAFETY_ALERTS, Dashboard, standing_alerts
+from agent.live.dashboard import SAFETY_ALERTS, Dashboard, is_amendment, standing_alerts
 from agent.live.interview import WITHDRAWN, LiveInterview
 from agent.live.messages import Agreement, Offer
 from agent.live.metrics import Metrics
@@ -20,9 +20,9 @@ from agent.live.screen import Show
 from agent.live.workers import Workers, cancel
 from agent.models.loader import Models
 from agent.records.corrections import append_to_closed
-from agent.records.log import CUT_SHORT, is_running, journal_entry
-from agent.records.reading import read_journal
-from agent.study.erasure import Erasure, erase, expire, find_by_code, is_withdrawn, live_interviews, mark_withdrawn
+from agent.records.log import CUT_SHORT, is_running, is_withdrawn, journal_entry
+from agent.records.reading import live_interviews, read_journal, read_new_lines
+from agent.study.erasure import Erasure, erase, expire, find_by_code, mark_withdrawn
 from agent.study.plan import Link, Study
 from dialogue.policy.protocol import Protocol
 
@@ -30,6 +30,7 @@ WRONG_SECRET_S = 1.0
 LOW_DISK_BYTES, FULL_DISK_BYTES = 500_000_000, 20_000_000
 SEAT_KEPT_S = 20.0
 HOUSEKEEPING_S = 60.0
+FOLLOW_S = 0.25
 LAST_ALERTS_S = 5.0
 LATER = "Please try again in a few minutes."
 OBSTACLES = {
@@ -58,7 +59,7 @@ class Service:
         )
         self.stopping = asyncio.Event()
         self.withdrawn_codes: set[str] = set()  # Their hashes, for the pages that still show them.
-        self._erasing = asyncio.Lock()  # Two at once could each restore the other's rows in a sheet.
+        self._told_left: set[tuple[str, str]] = set()
         self._running: set[asyncio.Task[None]] = set()
         self._notifying: set[asyncio.Task[None]] = set()
 
@@ -131,6 +132,7 @@ class Service:
                 self.dashboard.publish(folder.name, journal_entry("ended", how=CUT_SHORT))
 
     def watch(self, console: Show) -> None:
+        self._forget_withdrawn()
         self.dashboard.watch(console)
         self._tell_of_consoles()
 
@@ -193,13 +195,13 @@ class Service:
             await asyncio.sleep(WRONG_SECRET_S)
             raise Refusal("code", "No interview has that code. Please check it; the data may also be gone already.")
         mark_withdrawn(folder)
+        self.dashboard.forget(folder.name)
         if interview := self.interviews.get(folder.name):
             interview.end(WITHDRAWN)
             await interview.finished.wait()
             interview.log.abandon()  # Windows will not delete a file that is open.
         try:
-            async with self._erasing:
-                self._erased(await asyncio.to_thread(erase, folder))
+            self._erased(await asyncio.to_thread(erase, folder))
         except (OSError, ValueError) as error:
             if folder.exists():
                 self.dashboard.alert("withdrawal", f"Delete {folder}: its participant withdrew, and Harken could not.")
@@ -223,15 +225,29 @@ class Service:
                 self.dashboard.alert("disk", f"Under {LOW_DISK_BYTES // 10**6} MB is free in {self.out}. Make room.")
             warned = low
             try:
-                async with self._erasing:
-                    days = self.settings.study.retention_days
-                    for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
-                        self._erased(erasure)
+                days = self.settings.study.retention_days
+                for erasure in await asyncio.to_thread(expire, self.out, days, set(self.interviews)):
+                    self._erased(erasure)
             except (OSError, ValueError) as error:
                 self.dashboard.alert("retention", f"Old interviews could not be deleted: {error}")
-            for name in [name for name in self.dashboard.feeds if not (self.out / name).exists()]:
-                self.dashboard.forget(name)
             await asyncio.sleep(HOUSEKEEPING_S)
+
+    async def follow_folder(self) -> None:
+        """Brings the consoles what commands and other servers do in the folder."""
+        while True:
+            self._forget_withdrawn()
+            for name, feed in list(self.dashboard.feeds.items()):
+                with suppress(OSError, ValueError):
+                    journal = self.out / name / "events.jsonl"
+                    entries, feed.offset = await asyncio.to_thread(read_new_lines, journal, feed.offset)
+                    for entry in entries:
+                        if "event" in entry and is_amendment(entry):
+                            self.dashboard.publish(name, entry)
+            await asyncio.sleep(FOLLOW_S)
+
+    def _forget_withdrawn(self) -> None:
+        for name in [name for name in self.dashboard.feeds if is_withdrawn(self.out / name)]:
+            self.dashboard.forget(name)
 
     async def close(self) -> None:
         self.stopping.set()
@@ -244,9 +260,11 @@ class Service:
             await cancel(*self._notifying)
 
     def _erased(self, erasure: Erasure) -> None:
-        logger.info("Interview %s was deleted", erasure.interview)
+        if not erasure.left:
+            logger.info("Interview %s was deleted", erasure.interview)
         self.dashboard.forget(erasure.interview)
-        for path in erasure.left:
+        for path in [path for path in erasure.left if (erasure.interview, path) not in self._told_left]:
+            self._told_left.add((erasure.interview, path))  # It is tried again each minute, and told once.
             self.dashboard.alert("withdrawal", f"Remove interview {erasure.interview} from {path}; Harken could not.")
 
     @property

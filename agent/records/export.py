@@ -3,7 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.records.copies import note_copy
+from agent.records.copies import holding_off_withdrawals, note_copy
+from agent.records.log import PARTIAL_PREFIX, is_withdrawn
 from agent.records.participants import write_participants
 from agent.records.reading import read_run
 from agent.records.sheets import write_ratings, write_transcript, write_turns
@@ -23,14 +24,20 @@ def export(run: Path, folder: Path, kind: str, compare: Path | None, seed: int) 
     if compare and kind != "ab":
         raise ValueError("--compare goes with --format ab")
     study = Study(run) if Study.exists(run) else None
-    nobody_left = kind == "participants" and study and not any(run.glob("*/turns.jsonl"))
+    nobody_left = (
+        kind == "participants" and study and all(is_withdrawn(log.parent) for log in run.glob("*/turns.jsonl"))
+    )
     interviews, other = [] if nobody_left else read_run(run), read_run(compare) if compare else None
     # A name ending in .csv is taken for the table itself, as anyone who types one means it.
     table = folder.name if kind in ("csv", "participants") and folder.suffix.lower() == ".csv" else None
     folder = folder.parent if table else folder
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as name:
-        scratch = Path(name)
+    with (
+        holding_off_withdrawals([*interviews, *(other or ())]) as is_kept,
+        TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder) as name,
+    ):
+        interviews, scratch = list(filter(is_kept, interviews)), Path(name)
+        note_copy([interview.folder for interview in interviews], "export", scratch)
         if kind == "csv":
             write_turns(interviews, scratch / (table or "turns.csv"))
         elif kind == "participants":

@@ -19,6 +19,8 @@ from dialogue.policy.protocol import Protocol
 SCHEMA = 1
 CUT_SHORT = "cut short"
 LOCK_FILE = "running.lock"
+WITHDRAWN_MARK = "withdrawn"
+PARTIAL_PREFIX = ".harken-partial-"
 LOCK_WAIT_S = 1.0  # A reader may be trying it.
 # Also in the journal's first line, so that an interview can be found and withdrawn if interview.json is damaged.
 KEY_FACTS = ("mode", "participant", "condition", "consent", "withdrawal_sha256")
@@ -46,9 +48,11 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 def replace_whole(path: Path, data: bytes) -> None:
     """For its owner alone. If it fails, what was there stays."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=path.parent) as scratch:
         with create_private(Path(scratch, "partial")) as file:
             file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
         Path(scratch, "partial").replace(path)
 
 
@@ -78,6 +82,10 @@ def is_running(folder: Path) -> bool:
         except OSError as error:  # Also on a copy that cannot be written to.
             return isinstance(error, Timeout)
     return False
+
+
+def is_withdrawn(folder: Path) -> bool:
+    return (folder / WITHDRAWN_MARK).exists() or not folder.exists()
 
 
 def ends_unfinished(path: Path) -> bool:

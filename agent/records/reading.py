@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent.records.journal import apply_corrections, unsettled_turns
-from agent.records.log import CUT_SHORT, KEY_FACTS, SCHEMA, is_running
+from agent.records.log import CUT_SHORT, KEY_FACTS, SCHEMA, is_running, is_withdrawn
 from agent.records.turn_record import TurnRecord
 
 RUNNING = "running"
@@ -52,14 +53,44 @@ class LoggedInterview:
 
 
 def read_run(path: Path) -> list[LoggedInterview]:
-    """One interview's folder, or a folder of them."""
+    """One interview's folder, or a folder of them. One whose withdrawal has begun is left out."""
     if not path.is_dir():
         raise ValueError(f"{path} is not a folder; give the --out folder of `harken serve` or `harken replay`")
     logs = {*path.glob("*/turns.jsonl"), *path.glob("*/events.jsonl")}
     folders = {path.resolve()} if (path / "turns.jsonl").exists() else {log.parent for log in logs}
-    if not folders:
+    interviews = []
+    for folder in sorted(folders, key=lambda folder: folder.name.zfill(12)):
+        try:
+            interviews += [] if is_withdrawn(folder) else [read_interview(folder)]
+        except (OSError, ValueError):
+            if not is_withdrawn(folder):  # It may have been deleted while it was read.
+                raise
+    if not interviews:
         raise ValueError(f"{path} holds no interview logs; give the --out folder of `harken serve` or `harken replay`")
-    return [read_interview(folder) for folder in sorted(folders, key=lambda folder: folder.name.zfill(12))]
+    return interviews
+
+
+def live_interviews(out: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for folder in sorted(out.glob("*/")):
+        try:
+            facts = read_facts(folder)
+        except (FileNotFoundError, ValueError):
+            continue
+        if facts.get("mode") == "live" and not folder.is_symlink():
+            yield folder, facts
+
+
+def find_interview(out: Path, name: str) -> Path | None:
+    """By its own id, its participant's in any case, or the one that a recruiting platform sent."""
+    found = [
+        folder
+        for folder, facts in live_interviews(out)
+        if name.strip() in (folder.name, facts.get("external_id"))
+        or name.strip().casefold() == (facts.get("participant") or folder.name).casefold()
+    ]
+    if len(found) > 1:
+        raise ValueError(f"{name} could be any of {', '.join(folder.name for folder in found)}; give one of those")
+    return found[0] if found else None
 
 
 def read_interview(folder: Path) -> LoggedInterview:
@@ -88,6 +119,15 @@ def read_interview(folder: Path) -> LoggedInterview:
 
 def read_journal(folder: Path) -> list[dict[str, Any]]:
     return [entry for entry in read_lines(folder / "events.jsonl")[0] if "event" in entry]
+
+
+def read_new_lines(path: Path, offset: int) -> tuple[list[dict[str, Any]], int]:
+    """The whole lines that follow `offset` in a growing file, and where to go on from."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        whole = b"".join(file.read().rpartition(b"\n")[:2])
+    rows = (_parse(line, path) for line in re.split(rb"\n|\0+", whole))
+    return [row for row in rows if row], offset + len(whole)
 
 
 def read_facts(folder: Path) -> dict[str, Any]:

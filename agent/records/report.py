@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent.records.agreement import ReferenceAgreement, paired_turns
-from agent.records.copies import note_copy
+from agent.records.copies import holding_off_withdrawals, note_copy
 from agent.records.log import replace_whole
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
@@ -20,9 +20,16 @@ GENERATOR = '<meta name="generator" content="harken report">'
 
 
 def write_report(run: Path, out: Path, compare: Path | None) -> Path:
-    interviews = read_run(run)
+    interviews, others = read_run(run), read_run(compare) if compare else []
+    with holding_off_withdrawals([*interviews, *others]) as is_kept:
+        return _write(run, list(filter(is_kept, interviews)), compare, list(filter(is_kept, others)), out)
+
+
+def _write(
+    run: Path, interviews: list[LoggedInterview], compare: Path | None, others: list[LoggedInterview], out: Path
+) -> Path:
     runs = [(run.resolve().name, ReferenceAgreement.of(interviews))]
-    comparison, others = None, read_run(compare) if compare else []
+    comparison = None
     if compare:
         runs.append((compare.resolve().name, ReferenceAgreement.of(others)))
         comparison = _compare(interviews, others)

@@ -99,15 +99,17 @@ def write_sheet(
     rows: Iterable[Sequence[object]],
     delimiter: str = ",",
     encoding: str = "utf-8-sig",
-    guard: bool = True,
 ) -> None:
-    """Excel reads a file as UTF-8 only if it begins with a BOM. `guard` is off for cells read from a sheet."""
+    """Excel reads a file as UTF-8 only if it begins with a BOM."""
     with open_private(path, "w", encoding) as file:
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(header)
-        writer.writerows([_as_text(cell) if guard else cell for cell in row] for row in rows)
+        writer.writerows(map(_as_text, row) for row in rows)
 
 
 def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    """A spreadsheet would run a cell that begins like a formula, and R and pandas stop reading at a NUL."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell.replace("\0", " ")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

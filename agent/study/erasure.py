@@ -2,27 +2,28 @@
 
 import csv
 import hashlib
-import io
+import json
+import os
 import re
-import shutil
-from collections.abc import Callable, Collection, Iterator
+import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from agent.records.copies import Kind, copies_of
-from agent.records.log import LOCK_FILE, now
-from agent.records.reading import read_facts
-from agent.records.report import is_report
-from agent.records.sheets import write_sheet
-from agent.settings.user_files import MAX_JSONL_BYTES, read_text
+from agent.records.clearing import Subject, clear, empty_folder, remove_folder
+from agent.records.copies import COPIES_FILE, Copy, copies_of, withdrawal_lock
+from agent.records.log import SCHEMA, WITHDRAWN_MARK, is_running, is_withdrawn, now, write_json
+from agent.records.reading import find_interview, live_interviews, read_facts
 from agent.study.plan import Status, Study, is_same_secret
 
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ0123456789"  # No I, L, O or U, which are misread.
 CODE_GROUPS = 4
-WITHDRAWN_MARK = "withdrawn"
+UNFINISHED = "unfinished_withdrawals"
+_KEPT_TO_THE_END = (COPIES_FILE, "interview.json", WITHDRAWN_MARK)
+SERVER_WAIT_S = 10.0
 LONGEST_INTERVIEW = timedelta(days=1)
 
 
@@ -30,6 +31,10 @@ LONGEST_INTERVIEW = timedelta(days=1)
 class Erasure:
     interview: str
     left: list[str] = field(default_factory=list)  # Copies that Harken could not clear.
+
+    @classmethod
+    def of(cls, interview: str, left: list[Copy]) -> "Erasure":
+        return cls(interview, list(dict.fromkeys(str(copy.path) for copy in left)))
 
 
 def code_for(key: str) -> str:
@@ -54,107 +59,124 @@ def find_by_code(out: Path, code: str) -> Path | None:
     return next(found, None)
 
 
-def find_by_name(out: Path, name: str) -> Path | None:
-    """By the interview's id or the participant's."""
-    return next(
-        (folder for folder, facts in live_interviews(out) if name in (folder.name, facts.get("participant"))), None
-    )
-
-
 def mark_withdrawn(folder: Path) -> None:
     """A server that is holding the interview, or that starts after a crash, sees the mark and finishes the work."""
     with suppress(OSError):  # A full disk must not keep data from being deleted.
         (folder / WITHDRAWN_MARK).touch(0o600)
 
 
-def is_withdrawn(folder: Path) -> bool:
-    return (folder / WITHDRAWN_MARK).exists() or not folder.exists()
+def withdraw(out: Path, code_or_id: str) -> Erasure:
+    """Or finishes one that left a copy behind."""
+    if folder := find_interview(out, code_or_id) or find_by_code(out, code_or_id):
+        return erase(folder)
+    if note := _find_unfinished(out, code_or_id):
+        return _finish(out, note.stem)
+    raise ValueError(f"no interview in {out} has that code or id; check both, or its data may be deleted already")
 
 
 def erase(folder: Path, status: Status = "withdrawn") -> Erasure:
-    """Expiry spares a summary's counts. The facts go last, so that it can be tried again."""
-    erasure, facts = Erasure(folder.name), read_facts(folder)
+    """Expiry spares a summary's counts. It can be cut short at any point, and done again."""
     if status == "withdrawn":
         mark_withdrawn(folder)
-    for kind, path, name in copies_of(folder):
-        if path.exists() and (status == "withdrawn" or kind != "summary"):
-            try:
-                _clear(kind, path, name, facts["interview"])
-            except (OSError, ValueError, csv.Error):
-                erasure.left.append(str(path))
-    for path in folder.iterdir():
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        elif path.name not in ("interview.json", WITHDRAWN_MARK, LOCK_FILE):
-            path.unlink()
-    if facts.get("participant") and Study.exists(folder.parent):
-        Study(folder.parent).mark(facts["participant"], status)
-    shutil.rmtree(folder)
-    return erasure
+        _let_its_server_stop(folder)
+    with withdrawal_lock(folder.parent):
+        if not folder.exists():  # Another process was quicker.
+            return _retry(folder.parent, folder.name)
+        facts: dict[str, Any] = {}
+        with suppress(ValueError):  # An earlier try may have got that far.
+            facts = read_facts(folder)
+        empty_folder(folder, keep=_KEPT_TO_THE_END)  # First, as on a full disk it makes room for the rest.
+        subject = Subject(facts.get("interview", folder.name), facts.get("participant"))
+        copies = [copy for copy in copies_of(folder) if status == "withdrawn" or copy.kind != "summary"]
+        if subject.participant and Study.exists(folder.parent):
+            Study(folder.parent).mark(subject.participant, status)
+        if left := _clear_all(copies, subject):
+            _note_unfinished(folder, facts, subject, left)
+        remove_folder(folder, last=_KEPT_TO_THE_END)
+    return Erasure.of(folder.name, left)
 
 
 def expire(out: Path, retention_days: float, running: Collection[str] = ()) -> list[Erasure]:
-    """Each interview is kept no longer than the setting allows, nor than its participant was told."""
-    erased = []
+    """Each interview is kept no longer than the setting allows, nor than its participant was told.
+
+    Withdrawals that were cut short, or that left a copy, are finished too.
+    """
+    erased = [_finish(out, note.stem) for note in sorted((out / UNFINISHED).glob("*.json"))]
+    due = {mark.parent for mark in out.glob(f"*/{WITHDRAWN_MARK}") if _is_half_deleted(mark.parent)}
     for folder, facts in live_interviews(out):
         limits = [days for days in (retention_days, (facts.get("consent") or {}).get("retention_days")) if days]
         age = datetime.now(UTC) - datetime.fromisoformat(facts.get("started_at") or now())
-        is_due = limits and age > timedelta(days=min(limits)) and (facts.get("ended") or age > LONGEST_INTERVIEW)
-        if folder.name not in running and (is_due or is_withdrawn(folder)):
-            try:
-                erased.append(erase(folder, "withdrawn" if is_withdrawn(folder) else "expired"))
-            except (OSError, ValueError):
-                erased += [Erasure(folder.name, [str(folder)])] * folder.exists()
+        is_old = limits and age > timedelta(days=min(limits)) and (facts.get("ended") or age > LONGEST_INTERVIEW)
+        if is_old or is_withdrawn(folder):
+            due.add(folder)
+    for folder in sorted(folder for folder in due if folder.name not in running):
+        try:
+            erased.append(erase(folder, "withdrawn" if is_withdrawn(folder) else "expired"))
+        except (OSError, ValueError):
+            erased += [Erasure(folder.name, [str(folder)])] * folder.exists()
     return erased
 
 
-def live_interviews(out: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for folder in sorted(out.glob("*/")):
+def _is_half_deleted(folder: Path) -> bool:
+    return {path.name for path in folder.glob("*")} <= set(_KEPT_TO_THE_END)
+
+
+def _let_its_server_stop(folder: Path) -> None:
+    """Or it could write a file into the folder as that is being deleted."""
+    deadline_s = time.monotonic() + SERVER_WAIT_S
+    while is_running(folder) and time.monotonic() < deadline_s:
+        time.sleep(0.1)
+
+
+def _clear_all(copies: list[Copy], subject: Subject) -> list[Copy]:
+    """Returns those that are left."""
+    left = []
+    for copy in copies:
         try:
-            facts = read_facts(folder)
-        except ValueError:
-            continue
-        if facts.get("mode") == "live" and not folder.is_symlink():
-            yield folder, facts
+            clear(copy, subject)
+        except (OSError, ValueError, csv.Error):
+            left.append(copy)
+    return left
 
 
-def _clear(kind: Kind, path: Path, name: str, logged_as: str) -> None:
-    """What is at the path is checked first, as something else may have taken its place. A folder can be renamed."""
-    if kind == "replay":
-        facts = read_facts(path)
-        if facts.get("replay", {}).get("original") and facts.get("interview") == name:
-            shutil.rmtree(path)
-    elif kind == "features":
-        if (path / "index.json").exists():
-            shutil.rmtree(path)
-    elif kind == "report":
-        if is_report(path) and name in path.read_text(encoding="utf-8"):
-            path.unlink()
-    elif path.name.startswith((f"{name}.", f"{name}_TRANSCRIPT")) and path.name != f"{name}.csv":
+def _note_unfinished(folder: Path, facts: dict[str, Any], subject: Subject, left: list[Copy]) -> None:
+    """The interview goes at once. Only the places of its copies stay, and the hashes of what finds it."""
+    run, ids = folder.resolve().parent, (folder.name, subject.participant, facts.get("external_id"))
+    copies = [
+        copy._replace(path=copy.path.relative_to(run)) if copy.path.is_relative_to(run) else copy for copy in left
+    ]
+    note = {
+        "schema": SCHEMA,
+        "subject": vars(subject),
+        "found_by": [facts.get("withdrawal_sha256"), *(_id_digest(name) for name in ids if name)],
+        "copies": [(kind, path.as_posix(), name) for kind, path, name in copies],
+    }
+    with suppress(OSError):  # A full disk must not keep data from being deleted.
+        (run / UNFINISHED).mkdir(mode=0o700, exist_ok=True)
+        write_json(run / UNFINISHED / f"{folder.name}.json", note)
+
+
+def _id_digest(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name.strip().casefold())).hexdigest()
+
+
+def _find_unfinished(out: Path, code_or_id: str) -> Path | None:
+    wanted = {code_digest(code_or_id), _id_digest(code_or_id)}
+    notes = sorted((out / UNFINISHED).glob("*.json"))
+    return next((note for note in notes if wanted & set(json.loads(note.read_bytes())["found_by"])), None)
+
+
+def _finish(out: Path, name: str) -> Erasure:
+    with withdrawal_lock(out):
+        return _retry(out, name)
+
+
+def _retry(out: Path, name: str) -> Erasure:
+    path = out / UNFINISHED / f"{name}.json"
+    if not path.exists():
+        return Erasure(name)
+    note = json.loads(path.read_bytes())
+    copies = [Copy(kind, out.resolve() / place, called) for kind, place, called in note["copies"]]
+    if not (left := _clear_all(copies, Subject(**note["subject"]))):
         path.unlink()
-    elif path.name == "ab_sheet.csv":
-        items = {row["item"] for row in _rows(path.with_name("ab_key.csv"), "interview")[1] if row["interview"] == name}
-        _drop_rows(path, "item", items.__contains__)
-    elif path.name != "ab_key.csv":  # The key holds no words, and explains the gaps in its sheet.
-        _drop_rows(path, "interview", {name, logged_as}.__contains__)
-
-
-def _rows(path: Path, column: str) -> tuple[list[str], list[dict[str, str]]]:
-    reader = csv.DictReader(io.StringIO(read_text(path, MAX_JSONL_BYTES), newline=""))
-    if column not in (reader.fieldnames or ()):
-        raise ValueError(f"{path} is no longer in the form that Harken wrote")
-    return list(reader.fieldnames or ()), list(reader)
-
-
-def _drop_rows(path: Path, column: str, is_theirs: Callable[[str], bool]) -> None:
-    header, rows = _rows(path, column)
-    if any(None in row for row in rows):
-        raise ValueError(f"{path} has cells under no heading")
-    kept = [[row[key] for key in header] for row in rows if not is_theirs(row[column])]
-    partial = path.with_suffix(".partial")
-    try:
-        if len(kept) < len(rows):
-            write_sheet(partial, header, kept, guard=False)
-            partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    return Erasure.of(name, left)
