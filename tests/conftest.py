@@ -7,6 +7,7 @@ from agent import Harken
 from agent.models.opencv import provide_opencv
 from agent.models.store import ModelStore
 from agent.settings.schema import load_settings
+from tests.support import PLAIN
 
 
 def pytest_sessionstart():
@@ -22,7 +23,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def harken():
     """The real models, loaded once. Replay's features stay out of the user's cache."""
-    return Harken(overrides={"replay.cache": False})
+    return Harken(overrides=PLAIN)
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +37,8 @@ def settings():
 
 
 @pytest.fixture(scope="session")
-def protocol(settings):
-    return settings.load_protocol()
+def protocol():
+    return load_settings(None, PLAIN).load_protocol()
 
 
 @pytest.fixture(scope="session")

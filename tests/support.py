@@ -11,10 +11,13 @@ from agent.settings.schema import load_settings
 from dialogue.causes.ranking import Cause
 from dialogue.replies.composer import Reflection
 from dialogue.risk.classifier import Scores
+from dialogue.text.words import Span
+from dialogue.understanding.meaning import Meaning
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.detector import Trace, Verdict
 
 RATE = 16_000
+PLAIN = {"replay.cache": False, "interview.max_depth": 0}  # A test of probes asks for them.
 
 
 def read_lines(path):
@@ -96,6 +99,26 @@ class WordListRisk:
         return False
 
 
+class ScriptedUnderstanding:
+    """It finds only what a test has put in its tables, each by the turn's text."""
+
+    def __init__(self):
+        self.meanings, self.options, self.covered, self.main_points = {}, {}, {}, {}
+
+    def meaning(self, question, text):
+        return self.meanings.get(text, Meaning())
+
+    def option(self, item, options, text):
+        return self.options.get(text)
+
+    def covers(self, questions, text):
+        return [question in self.covered.get(text, ()) for question in questions]
+
+    def focus(self, question, text):
+        point = self.main_points.get(text, "")
+        return Span(text.index(point), text.index(point) + len(point))
+
+
 class EchoComposer:
     def __init__(self):
         self.texts, self.speakers = [], []
@@ -104,15 +127,17 @@ class EchoComposer:
         self.texts.append(text)
         self.speakers.append(options.speaker)
         word = text.split()[-1].strip(".")
-        return Reflection(text, "sad", [Cause(word, 0.9, 0)], ["other words"], f"That is about the {word}.")
+        sentence = f"What do you mean by {word}?" if polarity == "probe" else f"That is about the {word}."
+        return Reflection(text, "sad", [Cause(word, 0.9, 0)], ["other words"], sentence)
 
 
 def stand_in_models(overrides=None, face_kind=FACE_KIND):
     return SimpleNamespace(
-        settings=load_settings(None, {"replay.cache": False} | (overrides or {})),
+        settings=load_settings(None, PLAIN | (overrides or {})),
         detector=WordListDetector(),
         face_kind=face_kind,
         risk=WordListRisk(),
+        understanding=ScriptedUnderstanding(),
         unload=lambda name: None,
         bereavement=SimpleNamespace(probability=lambda question, text: 0.0),
         endings=SimpleNamespace(unfinished=lambda text: 0.0, patience=lambda pause: 0.0),

@@ -4,6 +4,7 @@ import { ask, Call, untilReachable } from "./call.js";
 import { audioProcessing, release } from "./devices.js";
 import { element, setText } from "./dom.js";
 import * as memory from "./memory.js";
+import { showOptions } from "./options.js";
 import { Typing } from "./typing.js";
 import * as view from "./view.js";
 
@@ -135,6 +136,7 @@ export class Interview {
         this.#questionIsOpen = open;
         view.showProgress(message);
       },
+      options: () => showOptions(message, (choice) => this.#connected && this.#call.send(choice)),
       caption: view.showCaption,
       lips: ({ shapes }) => this.#ending || this.#face.speak(shapes, this.#call.voiceDelayS),
       nod: () => this.#face.nod(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dialogue.policy.findings import Query
 from dialogue.policy.threshold import AdaptiveThreshold
 from dialogue.replies.options import ReplyOptions
 
@@ -22,6 +23,7 @@ class Detect:
     text: str
     stretches: tuple[float, ...]  # The voice and face to read with the words, each stretch by its start.
     threshold: AdaptiveThreshold
+    query: Query
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,13 @@ class Write:
     job: int
     question: str | None
     text: str
-    polarity: str
+    polarity: str  # Or "probe".
     options: ReplyOptions
     earlier: tuple[str, ...]
+
+    @property
+    def is_probe(self) -> bool:
+        return self.polarity == "probe"
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Play:
     text: str
     from_share: float
     is_fixed: bool  # It holds nobody's own words, so its sound may be kept.
+    is_slow: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from agent.records.turn_record import CauseRecord, Label, Modalities, Reference, Rejection
 from dialogue.policy.empathy import Opportunity
+from dialogue.policy.findings import Findings
 from dialogue.risk.levels import Risk
 
 Pauser = Literal["participant", "operator", "connection", "console"]
@@ -102,6 +103,7 @@ class Detected:
     probabilities: dict[str, float]  # Unrounded.
     modalities: Modalities
     spent_ms: int = 0
+    findings: Findings = field(default_factory=Findings)
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,15 @@ class TimerFired:
 
 @dataclass(frozen=True)
 class Pressed:
-    button: Literal["skip", "repeat", "typing", "continue", "done"]
+    button: Literal["skip", "repeat", "back", "typing", "continue", "done"]
+
+
+@dataclass(frozen=True)
+class Tapped:
+    """An option of the item on screen. One for any other item has come too late."""
+
+    item: str
+    option: int
 
 
 @dataclass(frozen=True)
@@ -197,7 +207,7 @@ class EndAsked:
 Result = RiskRead | Detected | Written | Sounding | Played | Failed
 Spoken = SpeechBegan | TalkedOver | SpeechPaused | SpeechResumed | Transcribed | SpeechEnded
 Heard = Spoken | ListeningEnded | Typed | Recorded
-Control = Pressed | PauseSet | ConsoleSet | WizardSet | WizardTyping | Chose | LineSent | HoldLifted | EndAsked
+Control = Pressed | Tapped | PauseSet | ConsoleSet | WizardSet | WizardTyping | Chose | LineSent | HoldLifted | EndAsked
 Event = Started | Restarted | TimerFired | Heard | Result | Control
 _FORMS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Event)}
 

@@ -64,7 +64,7 @@ def hear(state: State, event: Heard) -> None:
                 state.utterances.append(typed)
         case Recorded(question, text, start_s, end_s, stretches):
             if start_s is None:  # A lone answer, which gets the move that a live interview would make.
-                state.policy.question = question
+                state.policy.agenda.assume(question)
             else:
                 state.policy.follow_recording(question, new_topic=not state.instance.text)
             state.journal("words", start_s=start_s and round(start_s, 3), end_s=end_s and round(end_s, 3), text=text)

@@ -2,19 +2,22 @@
 
 from typing import Any, get_args
 
-from agent.interview import deciding, events, hearing, responding, voice
+from agent.interview import deciding, events, hearing, options, probing, responding, voice
 from agent.interview.commands import Close, Command, EndTurn, StopListening
 from agent.interview.events import Event, Pauser
 from agent.interview.state import Line, Phase, Stage, State
 from agent.settings.schema import Settings
+from dialogue.policy.answers import PolicyOptions
 from dialogue.policy.conditions import Arm, Condition
 from dialogue.policy.empathy import EmpathyOptions
-from dialogue.policy.policy import Policy, PolicyOptions
+from dialogue.policy.policy import Policy
 from dialogue.policy.protocol import Protocol
 from dialogue.policy.threshold import Adaptation, AdaptiveThreshold
 
 CONSOLE_GRACE_S = 15.0  # Time to reload it.
 HOLD_SILENCE_S = 60.0  # Until the researcher is told.
+WAIT_S = 120.0  # For someone who asked for a moment. Then the interview pauses.
+SLOWED_PATIENCE = 2
 LISTEN_AGAIN_S = 3.0
 PLAYOUT_TAIL_S = 0.4
 LAST_WORDS_S = 90.0
@@ -33,13 +36,13 @@ class Interview:
     ) -> None:
         rules, detector = settings.interview, settings.detector
         empathy = EmpathyOptions(rules.max_empathy_in_a_row, settings.reply.polarity_certainty)
-        options = PolicyOptions(
+        limits = PolicyOptions(
             empathy, rules.questions_per_topic, rules.short_answer_words, rules.silent_questions_to_close
         )
         self.state = State(
             name,
             settings,
-            Policy(protocol, options, settings.seed),
+            Policy(protocol, limits, settings.seed),
             Arm(condition, protocol.lead_ins, settings.seed),
             AdaptiveThreshold(Adaptation(detector.person_adaptation, detector.recent_empathy)),
             always_empathise,
@@ -52,6 +55,8 @@ class Interview:
         state = self.state
         if state.phase is Phase.CLOSED:
             return []
+        if state.is_live and not state.pauses:
+            state.policy.spend(round(now_s, 3) - state.now_s)
         state.now_s = round(now_s, 3)
         _take(state, event)
         while _advance(state):
@@ -87,12 +92,14 @@ def _take_result(state: State, stage: Stage, result: events.Result) -> None:
             hearing.take_reading(state, result.job, result.risk, result.spent_ms)
         case events.Detected():
             deciding.take_detection(state, result)
+        case events.Written() if state.response and stage == "probe":
+            state.response.probe = result
         case events.Written() if state.response:
             state.response.written = result
         case events.Played():
             voice.end_sounding(state, result.share, result.was_stopped)
         case events.Failed():
-            is_decided = stage in ("generate", "voice")
+            is_decided = stage in ("generate", "probe", "voice")
             state.journal("fault", stage=stage, turn=state.turns + (not is_decided), error=result.error)
             if stage == "risk":
                 hearing.take_reading(state, result.job, None, 0)
@@ -110,6 +117,10 @@ def _obey(state: State, event: events.Control) -> None:
             state.pressed = "continue"
         case events.Pressed("skip" | "repeat") if state.question_is_open and not state.pauses:
             state.pressed = event.button
+        case events.Pressed("back") if options.on_screen(state)["back"]:
+            state.pressed = "back"
+        case events.Tapped():
+            options.take_tap(state, event)
         case events.HoldLifted(on):
             state.hold_lifted = on and state.policy.on_hold
         case events.PauseSet(by, on):
@@ -151,6 +162,7 @@ def _time_out(state: State, name: str) -> None:
     elif name == "silence" and state.utterances:
         state.set_timer(name, LISTEN_AGAIN_S)  # A cough does not renew the patience.
     elif name == "silence":
+        state.pause_is_due = state.policy.requests.is_waiting
         responding.begin_response(state, state.policy.silence())
     elif name == "goodbye" and state.goodbye and not hearing.is_floor_taken(state):
         _begin_ending(state, state.policy.leaving or state.goodbye)
@@ -171,6 +183,7 @@ def _advance(state: State) -> bool:
     is_unwatched = not (state.policy.supervised or state.policy.safety.is_active)
     _set_pause(state, "console", is_unwatched and state.settings.study.require_console and state.is_live)
     voice.stop_if_needed(state)
+    probing.write_probe(state)
     if state.playing:
         return False
     if state.phase is Phase.LISTENING:
@@ -196,6 +209,9 @@ def _listen(state: State) -> bool:
         return True
     if state.ending and not (state.is_listening or state.utterances):
         _close(state, state.ending)
+    if state.pause_is_due and not is_taken:
+        state.pause_is_due = False
+        _set_pause(state, "participant", True)
     if state.ending or state.pauses or not state.is_live:
         state.owes_question |= bool(state.pauses)
         state.cancel_timer("silence")
@@ -218,6 +234,10 @@ def _listen(state: State) -> bool:
 
 def _patience_s(state: State) -> float:
     rules, safety = state.settings.interview, state.policy.safety
+    if state.policy.requests.is_waiting:
+        return max(WAIT_S, rules.silence_s)
+    if state.policy.requests.is_slowed and not safety.is_active:
+        return SLOWED_PATIENCE * rules.silence_s
     if not safety.on_hold or (safety.question and not safety.is_silent):
         return rules.silence_s
     return rules.crisis_hold_s if safety.is_silent else min(HOLD_SILENCE_S, rules.crisis_hold_s)

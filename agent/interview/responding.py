@@ -1,6 +1,8 @@
 """Makes a move: the lead-in, the sentence that is written meanwhile, then the question. It gives way to a new turn."""
 
-from agent.interview import voice
+from dataclasses import asdict
+
+from agent.interview import probing, voice
 from agent.interview.commands import Write
 from agent.interview.events import Recorded
 from agent.interview.hearing import is_floor_taken, next_turn
@@ -16,6 +18,7 @@ READING_S, TYPED_CHARACTERS_PER_S = 1.5, 8  # So is whoever has had the time to 
 def begin_response(state: State, move: Move, record: TurnRecord | None = None) -> None:
     response = state.response = Response(move, record)
     state.phase, state.question_is_open, state.owes_question = Phase.LEAD_IN, False, False
+    state.overtaken = None
     state.expression = _expression(move, state.policy.safety.is_active)
     state.cancel_timer("silence")
     if not record:
@@ -40,6 +43,8 @@ def begin_response(state: State, move: Move, record: TurnRecord | None = None) -
 def announce(state: State, move: Move) -> None:
     """Words of clear risk have had their alert already, when they were read."""
     state.shows_help |= move.shows_help
+    if move.scored:
+        state.journal("item", **asdict(move.scored))
     if move.alert and not (move.alert == "crisis" and state.turn and state.turn.alarm):
         state.alert(move.alert)
 
@@ -53,7 +58,7 @@ def go_on(state: State) -> bool:
     response.said += [line for line in response.lines if line.state == "done"]
     response.lines = [line for line in response.lines if line.state != "done"]
     line, turn = next(iter(response.lines), None), next_turn(state)
-    if not line and state.phase is not Phase.WRITING:
+    if not line and state.phase not in (Phase.WRITING, Phase.PROBING):
         _next_phase(state, response)
     elif state.ending or (turn and (not (line and line.is_whole) or voice.has_urgent_turn(state))):
         _give_way(state, response, turn)
@@ -64,7 +69,7 @@ def go_on(state: State) -> bool:
     elif is_floor_taken(state) and not (line and line.is_whole):
         return False
     elif not line:
-        return _take_sentence(state, response)
+        return _take_sentence(state, response) if state.phase is Phase.WRITING else _take_probe(state, response)
     elif (
         state.phase is Phase.ASKING
         and state.waiting_lines
@@ -73,7 +78,7 @@ def go_on(state: State) -> bool:
     ):
         # A line that the operator sent during the answer belongs before the next question.
         if any("?" in item.text for item in state.waiting_lines) and response.move.prompt and not state.goodbye:
-            state.policy.hold_back(response.move.prompt)
+            state.policy.agenda.held_back = response.move.prompt
             _end_response(state, response)
         return say_operators_line(state)
     else:
@@ -117,7 +122,17 @@ def _next_phase(state: State, response: Response) -> None:
             state.journal("empathy", turn=state.turns, withheld=move.withheld)
             _empathised(state)
             state.new_instance()
+        if "probe" in state.jobs:
+            state.phase = Phase.PROBING
+            state.set_timer("probe", settings.reply.deadline_s)
+        else:
+            _begin_asking(state, response)
+
+
+def _take_probe(state: State, response: Response) -> bool:
+    if "probe" not in state.jobs:
         _begin_asking(state, response)
+    return "probe" not in state.jobs
 
 
 def _take_sentence(state: State, response: Response) -> bool:
@@ -146,10 +161,12 @@ def _adopt(state: State, response: Response) -> str | None:
 
 
 def _begin_asking(state: State, response: Response) -> None:
+    probing.adopt_probe(state, response)
     move, prompt = response.move, response.move.prompt
-    if not move.is_for_safety:  # There the question is part of the reply.
+    if not (move.is_for_safety or move.for_request):  # There the question is part of the reply.
         _settle(state, response)
     if not prompt:
+        state.question_is_open = move.action == "wait"
         return _end_response(state, response)
     if prompt.topic is not None:
         state.expression, state.topic_number = "neutral", prompt.topic + 1
@@ -157,8 +174,10 @@ def _begin_asking(state: State, response: Response) -> None:
     if is_closing and next_turn(state) and not move.early:
         return _give_way(state, response, None)
     *before, last = prompt.lines
-    response.lines = [Line(text, "question" if "?" in text else "remark", is_whole=is_closing) for text in before]
-    response.lines.append(Line(last, "remark" if is_closing else "question", is_whole=is_closing))
+    response.lines = [Line(text, is_whole=is_closing) for text in move.asides]
+    for text in before:
+        response.lines.append(Line(text, "question" if "?" in text else "remark", 0, is_closing, prompt.is_fixed))
+    response.lines.append(Line(last, "remark" if is_closing else "question", 0, is_closing, prompt.is_fixed))
     state.phase, state.policy.saying_goodbye = Phase.ASKING, is_closing
     state.goodbye = (move.reason if move.early else "completed") if is_closing else None
 
@@ -170,13 +189,16 @@ def _give_way(state: State, response: Response, turn: Utterance | None) -> None:
     for line in begun:
         voice.finish(state, line, "dropped")
     response.said += begun
-    if state.phase is Phase.ASKING and len(response.lines) == 1 and begun and _is_answered(state, begun[0], turn):
-        _mark_asked(state, response.move.prompt)
+    prompt, has_begun = response.move.prompt, state.phase is Phase.ASKING and len(response.lines) == 1 and bool(begun)
+    if has_begun and _is_answered(state, begun[0], turn):
+        _mark_asked(state, prompt)
+    elif prompt and prompt.is_new_question:
+        state.overtaken = prompt, has_begun
     _end_response(state, response, was_interrupted=True)
 
 
 def _is_answered(state: State, question: Line, turn: Utterance | None) -> bool:
-    if state.pressed or question.heard_share >= ASKED_SHARE:
+    if state.pressed or (turn and turn.is_tapped) or question.heard_share >= ASKED_SHARE:
         return True
     if not turn:
         return False
@@ -189,14 +211,12 @@ def _is_answered(state: State, question: Line, turn: Utterance | None) -> bool:
 
 def _mark_asked(state: State, prompt: Prompt | None) -> None:
     if prompt:
-        state.policy.asked(prompt)
-        state.journal("asked", kind=prompt.kind, text=prompt.lines[-1])
-        if prompt.topic is not None:
-            state.new_instance()
+        state.mark_asked(prompt)
 
 
 def _end_response(state: State, response: Response, was_interrupted: bool = False) -> None:
     state.end_job("generate", cancel=True)
+    state.end_job("probe", cancel=True)
     state.cancel_timer("equal pause")
     _settle(state, response)
     state.phase, state.response, state.yields = Phase.LISTENING, None, state.yields * was_interrupted
@@ -210,9 +230,10 @@ def _settle(state: State, response: Response) -> None:
 
 def _log_instead(state: State, response: Response, recorded: Recorded) -> bool:
     """In replay the recording leads: the move is written down, and not made."""
-    if "generate" in state.jobs:
+    if "generate" in state.jobs or "probe" in state.jobs:
         return False
     _adopt(state, response)
+    probing.adopt_probe(state, response)
     assert response.record
     response.record.reference = recorded.reference
     if response.move.empathy if recorded.got_empathy is None else recorded.got_empathy:

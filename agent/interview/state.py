@@ -10,12 +10,12 @@ from agent.interview.events import Detected, Pauser, Recorded, Written
 from agent.records.turn_record import TurnRecord
 from agent.settings.schema import Settings
 from dialogue.policy.conditions import Arm
-from dialogue.policy.moves import Alert, Move
+from dialogue.policy.moves import Alert, Move, Prompt
 from dialogue.policy.policy import Policy
 from dialogue.policy.threshold import AdaptiveThreshold
 from dialogue.risk.levels import Risk
 
-Stage = Literal["risk", "detect", "generate", "voice"]  # Each has at most one job, and a timer of that name.
+Stage = Literal["risk", "detect", "generate", "probe", "voice"]  # Each has at most one job, and a timer of that name.
 LineState = Literal["queued", "playing", "cut", "done", "dropped"]
 
 
@@ -26,6 +26,7 @@ class Phase(Enum):
     LEAD_IN = auto()  # Or any other fixed remarks.
     WRITING = auto()
     REFLECTING = auto()
+    PROBING = auto()  # The probe is still being written.
     ASKING = auto()
     CLOSED = auto()
 
@@ -42,6 +43,7 @@ class Utterance:
     questions: tuple[str, ...] = ()  # Those that stood when it began.
     recorded: Recorded | None = None
     typed: bool = False
+    is_tapped: bool = False
     is_muffled: bool = False
     is_over: bool = False
     is_whole: bool = True  # False if some of it could not be transcribed.
@@ -105,6 +107,8 @@ class Response:
     lines: list[Line] = field(default_factory=list)  # Still to be said in this phase.
     said: list[Line] = field(default_factory=list)
     written: Written | None = None
+    probe: Written | None = None
+    probe_is_begun: bool = False
     silent_since_s: float = 0.0
 
 
@@ -153,6 +157,8 @@ class State:
     instance: Instance = field(default_factory=Instance)
     previous: TurnRecord | None = None
     reflections: tuple[str, ...] = ()
+    probes: tuple[str, ...] = ()
+    overtaken: tuple[Prompt, bool] | None = None  # A question that this turn came before, and whether it had begun.
 
     # The agent's voice.
     response: Response | None = None
@@ -164,6 +170,7 @@ class State:
     pauses: set[Pauser] = field(default_factory=set)
     owes_question: bool = False  # A pause came while it stood.
     question_is_open: bool = False
+    pause_is_due: bool = False  # They asked for a moment, and have not come back.
     pressed: str | None = None
     hold_lifted: bool = False
     wizard: bool = False
@@ -225,6 +232,14 @@ class State:
         self.cancel_timer(stage)
         if (job := self.jobs.pop(stage, None)) and cancel:
             self.commands.append(Cancel(job))
+
+    def mark_asked(self, prompt: Prompt) -> None:
+        self.policy.asked(prompt)
+        for topic, reason in prompt.skipped:
+            self.journal("skipped", topic=topic, reason=reason)
+        self.journal("asked", kind=prompt.kind, text=prompt.lines[-1], topic=self.policy.agenda.topic_id)
+        if prompt.kind in ("main", "item", "summary"):
+            self.new_instance()
 
     def new_instance(self) -> None:
         if self.instance.text:

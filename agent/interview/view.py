@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agent.interview.options import on_screen
 from agent.interview.state import Phase, State
 from dialogue.policy.policy import ASKED_TO_WITHDRAW
 
@@ -28,6 +29,7 @@ def page(state: State) -> dict[str, dict[str, Any]]:
             "number": state.topic_number,
             "total": len(policy.protocol.topics),
         },
+        "options": on_screen(state),
         "state": {"state": activity(state)},
     }
 

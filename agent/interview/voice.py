@@ -15,9 +15,8 @@ OPERATOR_ENDED = "the operator ended it"
 def play(state: State, line: Line) -> None:
     gives_help = state.policy.safety.is_active or (line.role == "operator" and state.shows_help)
     job = state.begin_job("voice", state.settings.server.model_deadline_s)
-    state.commands.append(
-        Play(job, digit_by_digit(line.text) if gives_help else line.text, line.resume_share, line.is_fixed)
-    )
+    text = digit_by_digit(line.text) if gives_help else line.text
+    state.commands.append(Play(job, text, line.resume_share, line.is_fixed, state.policy.requests.is_slowed))
     state.playing, state.is_stopping = line, False
     state.cancel_timer("silence")
 

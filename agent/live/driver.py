@@ -44,7 +44,7 @@ class Driver:
         self._ahead = LookAhead(machine, self._do, self.listener.note_hard_news)
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._tasks: dict[object, asyncio.Task[Any]] = {}
-        self._next_clip: dict[str, Clip] = {}
+        self._next_clips: dict[bool, tuple[str, Clip]] = {}  # A reflection's and a probe's.
         self._closed: asyncio.Future[str] = self._loop.create_future()
 
     async def run(self) -> str:
@@ -145,12 +145,15 @@ class Driver:
         with suppress(Exception):  # It is tried again when the sentence is played, and a fault is journalled then.
             async with asyncio.timeout(self.state.settings.server.model_deadline_s):
                 if written and written.sentence:
-                    self._next_clip = {written.sentence: await self._workers.synthesise(written.sentence)}
+                    clip = await self._workers.synthesise(written.sentence)
+                    self._next_clips[command.is_probe] = written.sentence, clip
         return written
 
     async def _play(self, command: commands.Play) -> events.Played:
         try:
-            clip = self._next_clip.get(command.text) or await self._workers.synthesise(command.text, command.is_fixed)
+            clip = await self._workers.synthesise_slowly(command.text) if command.is_slow else None
+            clip = clip or dict(self._next_clips.values()).get(command.text)
+            clip = clip or await self._workers.synthesise(command.text, command.is_fixed)
         except asyncio.CancelledError:
             return events.Played(command.job, 0.0, was_stopped=True)
         self.send(events.Sounding(command.job, len(clip.samples) / self._playout.sample_rate))

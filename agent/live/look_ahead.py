@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from agent.interview.commands import Job
+from agent.interview.commands import Job, Write
 from agent.interview.events import Detected, Result
 from agent.interview.machine import Interview
 from agent.interview.state import Phase, Utterance
@@ -77,7 +77,7 @@ class LookAhead:
     def _find(self, command: Job) -> _Early | None:
         """What was begun for the same kind of job with other inputs is dropped."""
         wanted = replace(command, job=0)
-        self._drop(lambda early: type(early.command) is type(wanted) and early.command != wanted)
+        self._drop(lambda early: _kind(early.command) == _kind(wanted) and early.command != wanted)
         return next((early for early in self._early if early.command == wanted), None)
 
     def _begin(self, command: Job) -> _Early:
@@ -96,3 +96,7 @@ class LookAhead:
         for early in list(filter(is_stale, self._early)):
             early.task.cancel()
             self._early.remove(early)
+
+
+def _kind(command: Job) -> tuple[type, bool]:
+    return type(command), isinstance(command, Write) and command.is_probe

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
 
 from agent.records.turn_record import Label
-from dialogue.policy.protocol import Phrase
+from dialogue.policy.parts import Phrase
 
 MAX_TYPED_CHARACTERS = 2000
 Secret = Annotated[str, Field(max_length=200)]
@@ -80,7 +80,15 @@ class Leave(_Message):
 
 
 class Button(_Message):
-    type: Literal["pause", "resume", "skip", "repeat", "typing", "continue", "done", "end"]
+    type: Literal["pause", "resume", "skip", "repeat", "back", "typing", "continue", "done", "end"]
+
+
+class Tap(_Message):
+    """An option, by its index, of the item that the server last named."""
+
+    type: Literal["tap"]
+    item: Secret
+    option: int
 
 
 class Typed(_Message):
@@ -128,7 +136,7 @@ class Labelling(_Message):
     text: Phrase | None = None
 
 
-FromPage = Hello | Offer | FallBack | Withdrawal | Enquiry | Leave | Button | Typed
+FromPage = Hello | Offer | FallBack | Withdrawal | Enquiry | Leave | Button | Tap | Typed
 FromConsole = Login | Acknowledgement | Order | Say | Writing | Labelling
 PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
 CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

@@ -9,7 +9,7 @@ from typing import Any
 
 from websockets.asyncio.server import ServerConnection
 
-from agent.interview.events import PauseSet, Pressed
+from agent.interview.events import PauseSet, Pressed, Tapped
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
 from agent.live.messages import (
@@ -21,6 +21,7 @@ from agent.live.messages import (
     Hello,
     Leave,
     Offer,
+    Tap,
     Typed,
     Withdrawal,
 )
@@ -184,6 +185,8 @@ class Session:
                     self._channel.refuse(Refusal("typed", "That could not be taken just now. Please send it again."))
             elif isinstance(message, Button):
                 _press(interview, message)
+            elif isinstance(message, Tap):
+                interview.send(Tapped(message.item, message.option))
             elif not isinstance(message, FallBack):  # That one crossed with WebRTC's connecting.
                 self._channel.refuse(Refusal("malformed", "An interview is already under way on this connection."))
 

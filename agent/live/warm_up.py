@@ -9,6 +9,7 @@ from agent.live.workers import Workers
 from agent.models.loader import Models
 from agent.models.voice import spoken
 from agent.replay.driver import respond
+from dialogue.policy.agenda import Agenda
 from dialogue.policy.protocol import Protocol
 from dialogue.policy.safety import digit_by_digit
 from perception.face.embedding import FACE_KIND
@@ -38,13 +39,14 @@ def warm_up(models: Models, protocol: Protocol) -> dict[str, float]:
 async def prepare_phrases(workers: Workers, protocol: Protocol) -> None:
     """In the order in which they may be needed, and one at a time, so that a live sentence never waits long."""
     lead_ins, crisis = [kind for _, kind in protocol.lead_ins if kind], protocol.crisis
-    phrases = [*protocol.opening, protocol.topics[0].question, *(kind[0] for kind in lead_ins)]
+    phrases = [*protocol.opening, *Agenda(protocol).next().lines, *(kind[0] for kind in lead_ins)]
     phrases += map(digit_by_digit, (*crisis.script, *crisis.emergency, crisis.self_harm.ask, crisis.before_check))
     phrases += [*protocol.acknowledgements, *(phrase for kind in lead_ins for phrase in kind)]
     phrases += [*protocol.backchannels, *protocol.invitations.negative, *protocol.invitations.positive]
     phrases += [
         line for topic in protocol.topics for line in (topic.introduction, topic.question, topic.follow_up) if line
     ]
+    phrases += [item.question for questionnaire in protocol.questionnaires for item in questionnaire.items]
     for phrase in phrases:
         await workers.synthesise(phrase, keep=True)
         if "?" in phrase:

@@ -120,6 +120,9 @@ class Workers:
             stopped.set()
             self._awaited.remove(is_awaited)
 
+    async def synthesise_slowly(self, text: str) -> Clip:
+        return await self.voice.run(lambda: self.models.voice.speak_slowly(text))
+
     async def synthesise(self, text: str, keep: bool = False) -> Clip:
         """`keep` is for fixed phrases only, never for a participant's words."""
 

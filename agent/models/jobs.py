@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import compress
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from agent.interview.events import Detected, RiskRead, Written
 from agent.records.turn_record import CauseRecord, Modalities, Rejection
 from agent.settings.schema import Settings
 from dialogue.policy.empathy import BEREAVEMENT_PROBABILITY, Opportunity, tells_of_hardship
+from dialogue.policy.findings import Findings, Query
 from dialogue.risk.check import RiskCheck
+from dialogue.text.words import spoken_words
 from perception.opportunity.calibration import likelier_polarity
 from perception.opportunity.detector import Trace
 from perception.opportunity.signals import Signals
@@ -42,11 +45,12 @@ class Jobs:
         shadowed = label == "positive" and tells_of_hardship(text, models.detector.judge_phrases)
         bereaved = label != "negative" and models.bereavement.probability(None, text) >= BEREAVEMENT_PROBABILITY
         opportunity = Opportunity(label, probabilities, threshold, shadowed, bereaved)
-        return Detected(
-            command.job, opportunity, verdict.probabilities, Modalities(**verdict.modalities), _ms_since(began)
-        )
+        findings, modalities = self._find(command.query), Modalities(**verdict.modalities)
+        return Detected(command.job, opportunity, verdict.probabilities, modalities, _ms_since(began), findings)
 
     def write(self, command: Write, cancelled: Callable[[], bool] = lambda: False) -> Written:
+        if command.is_probe and not hasattr(self._models, "understanding"):
+            return Written(command.job)
         seed = self._settings.seed + zlib.crc32(command.text.encode(errors="replace"))
         found = self._models.composer.compose(
             command.question, command.text, command.polarity, command.options, seed, command.earlier, cancelled
@@ -60,6 +64,25 @@ class Jobs:
         causes = [CauseRecord(word=cause.word, score=round(cause.score, 4)) for cause in found.causes]
         return Written(
             command.job, sentence, found.focus, found.emotion, causes, found.distractors, rejected, found.timings_ms
+        )
+
+    def _find(self, query: Query) -> Findings:
+        understanding, question, text = getattr(self._models, "understanding", None), query.question, query.text
+        if not understanding or not spoken_words(text):
+            return Findings()
+        meaning = understanding.meaning(question, text)
+        if meaning.request and not meaning.also_answers:
+            return Findings(meaning)
+        if query.options:
+            return Findings(meaning, option=understanding.option(question or "", query.options, text))
+        own = [question] if question and (query.may_be_aside or meaning.request == "correction") else []
+        sought = [*own, *query.open_points]
+        is_covered = understanding.covers(sought, text) if sought else []
+        return Findings(
+            meaning,
+            covered=tuple(compress(query.open_points, is_covered[len(own) :])),
+            is_aside=bool(own) and not is_covered[0],
+            main_point=understanding.focus(question, text).of(text) if query.wants_main_point else None,
         )
 
     def _trace(self, stretches: tuple[float, ...]) -> Trace:

@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from perception.arrays import Floats
 from perception.speech import SAMPLE_RATE
 
 SENTENCE_GAP_S = 0.2
+SLOWER = 1.3
 SILENCE, ONSET_S = 0.01, 0.02
 REPEATABLE = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.8)
 
@@ -46,11 +48,14 @@ class Voice:
         self.device = "cuda" if "CUDAExecutionProvider" in self._piper.session.get_providers() else "cpu"
         self.sample_rate: int = config.sample_rate
 
-    def speak(self, text: str) -> Clip:
+    def speak_slowly(self, text: str) -> Clip:
+        return self.speak(text, replace(REPEATABLE, length_scale=SLOWER * self._piper.config.length_scale))
+
+    def speak(self, text: str, manner: SynthesisConfig = REPEATABLE) -> Clip:
         gap = np.zeros(int(SENTENCE_GAP_S * self.sample_rate), np.float32)
         parts: list[Floats] = []
         starts: list[tuple[int, str]] = []
-        for sentence in self._piper.synthesize(text, REPEATABLE, include_alignments=True):
+        for sentence in self._piper.synthesize(text, manner, include_alignments=True):
             position = sum(map(len, parts))
             for item in sentence.phoneme_alignments or ():
                 starts.append((position, item.phoneme))

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from agent.records.reading import RUNNING, LoggedInterview, read_journal
+from agent.records.scores import questionnaire_scores
 from agent.records.sheets import write_sheet
 from agent.study.plan import Study
 
@@ -16,6 +17,7 @@ COLUMNS = [
     *("empathy_withheld", "empathy_delivered", "delivered_generated", "delivered_stock", "delivered_operator"),
     *("empathy_cut_off", "crisis_turns", "operator_choices", "operator_lines", "pauses", "reconnections", "faults"),
     *("median_first_audio_ms", "median_empathy_first_audio_ms", "median_pause_ms", "safety_questions"),
+    *("probes", "requests", "topics_skipped", "summary_corrected"),
 ]
 
 
@@ -27,7 +29,8 @@ def write_participants(interviews: Sequence[LoggedInterview], study: Study | Non
         if study and link.participant not in present and (status := study.status(link.participant)) != "unused":
             rows.append({"participant": link.participant, "condition": link.condition, "status": status})
     rows.sort(key=lambda row: row["participant"].zfill(12))
-    write_sheet(path, COLUMNS, ([(row | {"schema": 1}).get(column) for column in COLUMNS] for row in rows))
+    columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))  # With any questionnaire's.
+    write_sheet(path, columns, ([(row | {"schema": 1}).get(column) for column in columns] for row in rows))
 
 
 def _row(interview: LoggedInterview) -> dict[str, Any]:
@@ -54,7 +57,7 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         "turns": len(turns),
         "typed_turns": sum(turn.typed for turn in turns),
         "words": sum(len(turn.text.split()) for turn in turns),
-        "follow_ups": sum(event["kind"] == "follow_up" for event in events["asked"]),
+        "follow_ups": sum(event["kind"] in ("follow_up", "probe") for event in events["asked"]),
         "opportunities": sum(bool(turn.opportunity and turn.opportunity.label != "none") for turn in turns),
         "empathy_withheld": sum(event["withheld"] for event in events["empathy"]),
         "empathy_delivered": len(whole),
@@ -73,6 +76,11 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         "median_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in turns]),
         "median_empathy_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in moments]),
         "median_pause_ms": _median([turn.timings_ms.get("pause") for turn in turns]),
+        "probes": sum(event["kind"] == "probe" for event in events["asked"]),
+        "requests": sum(turn.request is not None for turn in turns),
+        "topics_skipped": len({event["topic"] for event in events["skipped"]}),
+        "summary_corrected": bool(events["summary_corrected"]),
+        **questionnaire_scores(interview),
     }
 
 

@@ -30,6 +30,11 @@ COLUMNS = {
     "typed": "typed",
     **{f"operator_{name}": f"operator.{name}" for name in ("choice", "correction")},
     **{f"risk_{name}": f"risk.{name}" for name in ("level", "danger")},
+    **{name: name for name in ("topic", "request")},
+    "probe": "probe.text",
+    "probe_source": "probe.source",
+    "item": "item.item",
+    **{f"item_{name}": f"item.{name}" for name in ("option", "score", "interpreted")},
 }
 
 

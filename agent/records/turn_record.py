@@ -6,13 +6,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dialogue.policy.moves import Action
 from dialogue.risk.levels import Danger, Level, Risk
+from dialogue.understanding.meaning import Request
 
 Label = Literal["negative", "positive", "none"]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 def _older_logs_lack_some(schema: dict[str, Any]) -> None:
-    schema["required"] = [name for name in schema["required"] if name not in ("typed", "operator", "topic")]
+    schema["required"] = [
+        name for name in schema["required"] if name not in ("typed", "operator", "topic", "request", "probe", "item")
+    ]
 
 
 class Modalities(BaseModel):
@@ -62,6 +65,22 @@ class Reply(BaseModel):
     rejected: list[Rejection] = []
 
 
+class ProbeRecord(BaseModel):
+    text: str | None
+    source: Literal["generated", "fixed"] | None
+    focus: str | None = None
+    causes: list[CauseRecord] | None = None
+    rejected: list[Rejection] = []
+
+
+class ItemRecord(BaseModel):
+    topic: str
+    item: str
+    option: str | None
+    score: int | None
+    interpreted: bool
+
+
 class Reference(BaseModel):
     label: Label
     text: str
@@ -97,6 +116,8 @@ class TurnRecord(BaseModel):
     modalities: Modalities
     opportunity: OpportunityRecord | None
     risk: RiskRecord | None
+    request: Request | None = None
+    item: ItemRecord | None = None
     action: Action
     reason: str
     emotion: str | None = None
@@ -104,6 +125,7 @@ class TurnRecord(BaseModel):
     causes: list[CauseRecord] | None = None
     distractors: list[str] | None = None
     reply: Reply | None = None
+    probe: ProbeRecord | None = None
     reference: Reference | None = None
     operator: OperatorRecord | None = None
     timings_ms: dict[str, int] = {}

@@ -8,6 +8,7 @@ _ROOT = _PACKAGE.parent
 _ASSETS = _PACKAGE if (_PACKAGE / "web_client").is_dir() else _ROOT
 CONFIG = _ASSETS / "config"
 WEB_CLIENT = _ASSETS / "web_client"
+SHIPPED_PROTOCOL = CONFIG / "protocols/wellbeing.toml"
 MFCC_CONFIG = CONFIG / "mfcc39.conf"
 
 SHIPPED_WEIGHTS = {

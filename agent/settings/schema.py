@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
-from agent.settings.paths import CONFIG, SHIPPED_WEIGHTS
-from agent.settings.user_files import Mistake, naming_the_line, read_toml, validate
+from agent.settings.paths import CONFIG, SHIPPED_PROTOCOL, SHIPPED_WEIGHTS
+from agent.settings.protocol_file import read_protocol
+from agent.settings.user_files import naming_the_line, read_toml, validate
 from dialogue.policy.protocol import Protocol
 from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable
@@ -21,7 +22,6 @@ Count = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1)]
 
 NO_WEIGHTS = "none"
-SHIPPED_PROTOCOL = CONFIG / "protocols/wellbeing.toml"
 
 
 class _Section(BaseModel):
@@ -57,6 +57,7 @@ class WeightFiles(_Section):
 class InterviewSettings(_Section):
     protocol: str
     questions_per_topic: Count
+    max_depth: Annotated[int, Field(ge=0, le=3)] = 3
     short_answer_words: Count
     max_empathy_in_a_row: Annotated[int, Field(ge=1)]
     silent_questions_to_close: Annotated[int, Field(ge=1)]
@@ -240,13 +241,7 @@ class Settings(_Section):
         return self.model_copy(update={"reply": reply})
 
     def load_protocol(self) -> Protocol:
-        """One that has no consent text or debrief of its own gets the shipped protocol's."""
-        path, shipped = Path(self.interview.protocol or SHIPPED_PROTOCOL), read_toml(SHIPPED_PROTOCOL)
-        with naming_the_line(path):
-            protocol = validate(Protocol, {key: shipped[key] for key in ("consent", "debrief")} | read_toml(path), "")
-            if broken := next(protocol.broken_branches(), None):
-                raise Mistake("", *broken)
-        return protocol
+        return read_protocol(Path(self.interview.protocol or SHIPPED_PROTOCOL), self.interview.max_depth)
 
     def load_phrases(self) -> PhraseTable:
         path = Path(self.replay.phrases or CONFIG / "wizard_phrases.toml")

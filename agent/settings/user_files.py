@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -101,5 +101,6 @@ def validate(model: type[Model], data: object, source: str) -> Model:
 def _keys_beside(model: Any, location: tuple[int | str, ...]) -> list[str]:
     for part in location[:-1]:
         model = get_args(model)[0] if isinstance(part, int) else model.model_fields[part].annotation
-        model = get_args(model)[0] if isinstance(model, UnionType) else model  # An optional table.
+        while get_origin(model) in (UnionType, Union, Annotated):  # An optional table, or list of them.
+            model = get_args(model)[0]
     return list(model.model_fields)

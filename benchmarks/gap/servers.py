@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from agent.settings.schema import SHIPPED_PROTOCOL
+from agent.settings.paths import SHIPPED_PROTOCOL
 from measuring import Watch
 
 TOPIC = '[[topics]]\nphase = "deep"\nquestion = "What else?"\n'

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, get_args
 
-from dialogue.policy.moves import Action, Move
+from dialogue.policy.moves import Move, action_of
 from dialogue.policy.phrases import PhraseBook
 from dialogue.policy.protocol import LeadIns
 from dialogue.replies.options import SpeakerKind
@@ -11,7 +11,6 @@ from dialogue.replies.options import SpeakerKind
 Condition = Literal["none", "stock", "s0", "focused"]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 SPEAKERS: dict[Condition | None, SpeakerKind] = {"s0": "base", "focused": "focused"}
-_ACTIONS: dict[str, Action] = {"follow_up": "follow_up", "closing": "close"}
 
 
 class Arm:
@@ -26,9 +25,11 @@ class Arm:
         if self.condition != "none" or move.is_for_safety:
             return move
         if move.empathy:
-            action = _ACTIONS.get(move.prompt.kind if move.prompt else "", "next_question")
+            action = "follow_up" if move.probe else action_of(move.prompt)
             reason = f"{move.reason}; this arm has no empathy"
-            return Move(action, reason, move.prompt, remarks=(self._plain_thanks(),), withheld=True)
+            return replace(
+                move, action=action, reason=reason, empathy=None, remarks=(self._plain_thanks(),), withheld=True
+            )
         # "Thank you for trusting me with that" is empathy too.
         remarks = (self._plain_thanks() if line in self._lead_ins.neutral else line for line in move.remarks)
         return replace(move, remarks=tuple(remarks))

@@ -1,26 +1,22 @@
 """The interview policy: answers in, moves out. No I/O and no clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_death
-from dialogue.policy.intents import intent_of, says_yes
-from dialogue.policy.moves import Action, Move, Prompt
+from dialogue.policy.agenda import Agenda
+from dialogue.policy.answers import Answers, PolicyOptions, Turn
+from dialogue.policy.empathy import Opportunity
+from dialogue.policy.findings import Findings, Query
+from dialogue.policy.intents import intent_of
+from dialogue.policy.moves import Move, Prompt
 from dialogue.policy.phrases import PhraseBook
-from dialogue.policy.protocol import Protocol, Topic
+from dialogue.policy.protocol import Protocol
+from dialogue.policy.requests import LEAVING, Asking, Requests, request_in
 from dialogue.policy.safety import Safety, is_clear_no
 from dialogue.risk.levels import Risk
 from dialogue.text.words import spoken_words, words
 
 ASKED_TO_STOP, ASKED_TO_WITHDRAW = "the participant asked to stop", "the participant asked to withdraw"
-UNSURE_OF_NONE = 0.7
-
-
-@dataclass(frozen=True)
-class PolicyOptions:
-    empathy: EmpathyOptions
-    questions_per_topic: int
-    short_answer_words: int
-    silent_questions_to_close: int
+CONFIRMING_WORDS = 10  # A longer turn that begins with "yeah" is going on with the story.
 
 
 class Policy:
@@ -28,179 +24,159 @@ class Policy:
         self.protocol = protocol
         self._options = options
         self._phrases = PhraseBook(seed)
-        self._topic_index = -1
-        self._follow_ups = 0
-        self._empathy_run = 0
         self._silences = 0
-        self._retries = 0
-        self._recorded = False
-        self._said_yes: bool | None = None
-        self._clarified = False
-        self._awaits_branch = False  # A follow-up asks something else, so its answer chooses no branch.
-        self._held_back: Prompt | None = None
         self.operator_said: str | None = None  # Since the last question.
         self.operator_asked: str | None = None  # And not yet answered.
         self.saying_goodbye = False
         self.leaving: str | None = None  # Their wish to stop or withdraw, which outlasts a safety question.
         self.supervised = False  # Then only the operator ends a crisis hold.
-        self.question: str | None = None
         self.safety = Safety(protocol.crisis, self._phrases)
+        self.agenda = Agenda(protocol)
+        self.requests = Requests(protocol, self.agenda, self.safety)
+        self.answers = Answers(protocol, options, self.agenda, self._phrases)
 
     @property
     def on_hold(self) -> bool:
         return self.safety.on_hold
 
     @property
-    def standing_question(self) -> str | None:
-        return self.operator_asked or self.safety.question or self.question
+    def question(self) -> str | None:
+        return self.agenda.question
 
     @property
-    def topic_id(self) -> str | None:
-        return self.protocol.topic_ids[self._topic_index] if self._topic and not self._recorded else None
+    def standing_question(self) -> str | None:
+        return self.operator_asked or self.requests.wish_question or self.safety.question or self.question
 
     @property
     def expects_short_answer(self) -> bool:
         """The standing question asks for a yes, a no or an option. Never a question about safety."""
-        return self._awaits_branch and not (self.safety.is_active or self.operator_asked)
+        is_closed = self.agenda.awaits_branch or self.agenda.items or self.requests.wish_question
+        return bool(is_closed) and not (self.safety.is_active or self.operator_asked or self.requests.is_waiting)
 
     @property
     def open_questions(self) -> tuple[str, ...]:
         """Any line of the operator's may be one, as people in a hurry leave the question mark out."""
-        asked = self.safety.question or (None if self.on_hold else self.question)
-        return tuple(filter(None, (asked, self.operator_said)))
+        own = (None,) if self.on_hold or self.requests.wish_question else (self.question, self.requests.rephrased)
+        return tuple(filter(None, (*((self.safety.question,) if self.safety.question else own), self.operator_said)))
 
     def begin(self) -> Move:
         opening = self.protocol.opening
-        return Move("next_question", "the interview begins", self._next_topic(), remarks=opening, whole=True)
+        return Move("next_question", "the interview begins", self.agenda.next(), remarks=opening, whole=True)
 
     def asked(self, prompt: Prompt) -> None:
-        if prompt.kind == "safety":
-            self.safety.asked()
-            self.operator_said = self.operator_asked = None
-            return
-        if prompt.kind == "main":
-            self._topic_index, self._follow_ups, self._retries = prompt.topic or 0, 0, 0
-            self._said_yes, self._clarified = None, False
-        elif prompt.kind == "follow_up":
-            self._follow_ups += 1
-        self._clarified |= prompt.kind == "clarify"
         if prompt.kind != "missed":
-            self._held_back = self.operator_said = self.operator_asked = None
-        if prompt.kind in ("main", "follow_up"):
-            self.question = prompt.lines[-1]
-            self._awaits_branch = prompt.kind == "main" and self._topic is not None and self._topic.branches
+            self.operator_said = self.operator_asked = None
+        if prompt.kind == "safety":
+            return self.safety.asked()
+        if prompt.kind == "confirm":
+            self.safety.asked(False)
+        for part in (self.agenda, self.requests, self.answers):
+            part.asked(prompt)
 
     def follow_recording(self, question: str | None, new_topic: bool) -> None:
         """In replay someone else asks the questions, and goes on whatever this policy would have done."""
         self.safety.reset()
-        self.question, self._retries, self.leaving = question, 0, None
-        self._topic_index = 0
-        self._follow_ups = 0 if new_topic else self._follow_ups + 1
-        self._recorded = True
+        self.leaving, self.answers.retries = None, 0
+        self.requests.reset()
+        self.agenda.follow_recording(question, new_topic)
 
     def aside(self, line: str) -> None:
         """The operator has said this."""
         self.operator_said = line
         if "?" in line:
-            self.operator_asked = line
+            self.operator_asked, self.requests.wish_question = line, None
             self.safety.asked(False)  # What comes next answers the operator.
 
-    def hold_back(self, prompt: Prompt) -> None:
-        """Until the operator's question has been answered."""
-        self._held_back = prompt
-
     def empathised(self) -> None:
-        self._empathy_run += 1
+        self.answers.empathy_run += 1
 
-    def has_a_choice(self, text: str, risk: Risk) -> bool:
-        """Whether empathy could be the response to this turn."""
-        is_ordinary = risk.is_checked and risk.level == "none" and not _request(text, risk)
-        return is_ordinary and bool(spoken_words(text)) and not (self.safety.is_active or self.saying_goodbye)
+    def spend(self, seconds: float) -> None:
+        """Time that was given to someone's safety, or that they asked for, is not taken from their interview."""
+        if not (self.safety.is_active or self.requests.is_waiting):
+            self.agenda.budget.spend(seconds, on_item=self.agenda.items is not None)
+
+    def query(self, text: str) -> Query:
+        if self.safety.is_active or self.operator_asked or self.requests.wish:
+            return Query(self.standing_question, text)
+        return self.agenda.query(text, self.standing_question, self.requests.is_waiting)
+
+    def asking(self, text: str, risk: Risk, findings: Findings) -> Asking | None:
+        """An option's own words are an answer, whatever they look like."""
+        items = None if self.safety.is_active or self.requests.wish else self.agenda.items
+        return None if items and items.named_in(text) is not None else request_in(text, risk, findings.meaning)
+
+    def is_ordinary(self, text: str, risk: Risk, findings: Findings) -> bool:
+        """Whether this turn is an answer, with no risk about it."""
+        asking = self.asking(text, risk, findings)
+        is_answer = spoken_words(text) and (not asking or asking.also_answers) and intent_of(text) != "continue"
+        is_busy = self.safety.is_active or self.saying_goodbye or self.requests.wish
+        return risk.is_checked and risk.level == "none" and bool(is_answer) and not is_busy
 
     def is_urgent(self, text: str, risk: Risk) -> bool:
         """Whether this turn may cut short even a line that is said whole."""
-        leaves = _request(text, risk) in ("stop", "withdraw") and not self.saying_goodbye
-        return leaves or self.safety.escalates(risk)
+        asking = request_in(text, risk)
+        return bool(asking and asking.request in LEAVING and not self.saying_goodbye) or self.safety.escalates(risk)
 
-    def answer(self, text: str, instance_text: str, opportunity: Opportunity | None, risk: Risk) -> Move:
-        """`opportunity` is None when the detector failed."""
-        self._silences = 0
-        to_operator, self.operator_asked, request = self.operator_asked, None, _request(text, risk)
-        if request == "withdraw":
+    def answer(
+        self,
+        text: str,
+        instance_text: str,
+        opportunity: Opportunity | None,
+        risk: Risk,
+        findings: Findings | None = None,
+    ) -> Move:
+        """`opportunity` and `findings` are None when the models failed."""
+        findings = findings or Findings()
+        asking = self.asking(text, risk, findings)
+        turn = Turn(text, instance_text, opportunity, risk, findings, asking, bool(self.operator_asked))
+        self._silences, self.operator_asked = 0, None
+        if asking and asking.request == "withdraw" and (asking.is_plain or self.saying_goodbye):
             self.leaving = ASKED_TO_WITHDRAW
-        if move := self._for_safety(text, risk, request):
-            if self.saying_goodbye and move.action != "close":
-                self.saying_goodbye, self._held_back = False, Prompt("closing", self.protocol.closing)
-            return move
-        if self.saying_goodbye:
+        if risk.level != "none":
+            self.agenda.leave_alone()
+        # An item's answer is kept even if it also tells of risk.
+        is_free = not (self.safety.is_active or self.saying_goodbye or self.requests.wish or turn.is_to_operator)
+        chosen = self.answers.choice_in(turn) if is_free else None
+        move = self._for_safety(turn) or self.answers.check_safety(chosen, self.safety)
+        if move and move.is_for_safety and not move.for_request:
+            self.requests.reset()
+        if move and self.saying_goodbye and move.action != "close":
+            self.saying_goodbye, self.agenda.held_back = False, self.agenda.closing
+        if self.saying_goodbye and not move:
             return self.end("the interview was already closing")
-        if move := self.obey(request):
-            return move
-        branching = self._awaits_branch and self._said_yes is None and not to_operator
-        if branching:
-            self._said_yes = says_yes(text)
-        if not spoken_words(text) and not (branching and self._said_yes is not None):
-            return self.not_understood("no words were recognised")
-        if opportunity is None:
-            return self._go_on("the detector failed", self._phrases.fresh(self.protocol.lead_ins.neutral))
-        if opportunity.label != "none":
-            # A death is never passed over for the sake of variety.
-            may_go_on = opportunity.chosen or self._empathy_run < self._options.empathy.max_in_a_row
-            if may_go_on or tells_of_death(instance_text):
-                return self.empathise(instance_text, opportunity)
-            reason = f"{opportunity.describe()}, but the last {self._empathy_run} turns got empathy"
-            return self._go_on(reason, self._phrases.any(self.protocol.lead_ins.neutral))
-        if to_operator:
-            thanks = (self._phrases.any(self.protocol.lead_ins.withheld),)
-            return Move("repeat", "the answer was to the operator", self._again(), remarks=thanks)
-        still_on_it = self._empathy_run > 0 and self._follow_ups > 0
-        loss = opportunity.hints_at_death or tells_of_death(instance_text)
-        if opportunity.probabilities["none"] < UNSURE_OF_NONE or loss or still_on_it or risk.level != "none":
-            # A brisk "Okay" would hurt here, or if the detector has missed something.
-            return self._go_on(opportunity.describe(), self._phrases.any(self.protocol.lead_ins.neutral))
-        if branching and self._said_yes is None and not self._clarified:
-            return Move("follow_up", "neither a yes nor a no", Prompt("clarify", (self.protocol.yes_or_no,)))
-        follow_up = self._topic.follow_up if self._topic and self._may_ask else None
-        if follow_up and len(spoken_words(instance_text)) < self._options.short_answer_words:
-            self._empathy_run = 0
-            return Move("follow_up", f"a short answer; {opportunity.describe()}", Prompt("follow_up", (follow_up,)))
-        return self._go_on(opportunity.describe(), self._phrases.fresh(self.protocol.acknowledgements))
-
-    def empathise(self, text: str, opportunity: Opportunity) -> Move:
-        empathy = choose_empathy(opportunity, text, self.protocol.lead_ins, self._phrases, self._options.empathy)
-        invitation = None
-        if self._topic and self._may_ask and not empathy.caveat:
-            invitation = self._phrases.fresh(getattr(self.protocol.invitations, empathy.polarity))
-        prompt = Prompt("follow_up", (invitation,)) if invitation else self._next_topic()
-        return Move("empathize", "; ".join(filter(None, (opportunity.describe(), empathy.caveat))), prompt, empathy)
-
-    def insist(self, move: Move, text: str, opportunity: Opportunity) -> Move:
-        """A full empathetic reply in the likelier polarity, whatever the detector said. For studying the speaker."""
-        if not move.empathy:
-            move = self.empathise(text, opportunity)
-        assert move.empathy
-        return replace(move, reason=f"{move.reason}; empathy was forced", empathy=replace(move.empathy, reflect=True))
+        move = move or self._for_request(turn, chosen is not None)
+        if not move and self.leaving:
+            return self.end(self.leaving)
+        if not move:
+            move = self.answers.take(turn, chosen, may_probe=risk.is_checked and not self.safety.has_held)
+            move = self.requests.add_to(move, asking.request) if asking else move
+        return replace(move, scored=chosen.answer) if chosen else move
 
     def silence(self) -> Move:
         """A gentle prompt first, then the next question; in the end, goodbye."""
+        if wish := self.requests.wish:
+            self._silences += 1
+            if self._silences == 1 and not self.safety.is_active:
+                return self.requests.confirm(wish)
+            self.requests.reset()
+            if not self.safety.is_active:
+                return self._leave(wish)
         if self.safety.is_active:
             return self.safety.silence() or self.end("nobody answered after the crisis script")
+        if self.requests.is_waiting:
+            return Move("wait", "they have not come back", None, remarks=(self.protocol.requests.pausing,))
         self._silences += 1
         if self._silences >= 2 * self._options.silent_questions_to_close:
             return self.end("nobody answered")
         if self._silences % 2:
-            return Move("repeat", "silence", self._again(), remarks=(self._phrases.any(self.protocol.silence_prompts),))
+            remarks = (self._phrases.any(self.protocol.silence_prompts),)
+            return Move("repeat", "silence", self.agenda.again(), remarks=remarks)
         return self._go_on("silence", None)
-
-    def not_understood(self, reason: str) -> Move:
-        self._retries += 1
-        if self._retries > len(self.protocol.say_again):
-            return self._go_on(reason, None)
-        return Move("repeat", reason, Prompt("missed", (self._phrases.any(self.protocol.say_again),)))
 
     def resume(self, reason: str = "the participant chose to go on") -> Move:
         """Leave the crisis hold, and with it the topic that led there."""
         self.safety.reset()
+        self.requests.reset()
         return self._go_on(reason, self.protocol.crisis.resume)
 
     def ask_to_resume(self) -> Move:
@@ -213,9 +189,10 @@ class Policy:
     def take_up(self) -> Move | None:
         """After a pause."""
         self._silences = 0
+        self.requests.reset()
         if self.safety.is_active:
             return self.safety.ask_again("the pause is over")
-        return Move("repeat", "the pause is over", self._again())
+        return Move("repeat", "the pause is over", self.agenda.again())
 
     def end(self, reason: str) -> Move:
         closing = self.protocol.crisis.closing if self.safety.is_active else self.protocol.closing
@@ -223,81 +200,121 @@ class Policy:
             closing = (self.protocol.withdrawing, *(closing if self.safety.is_active else ()))
         return Move("close", reason, Prompt("closing", closing), early=True, shows_help=self.safety.is_active)
 
-    def obey(self, request: str | None) -> Move | None:
-        """For a request that was spoken, or made with a button."""
-        safety = self.safety
-        if request in ("stop", "withdraw"):
-            self.leaving = ASKED_TO_WITHDRAW if request == "withdraw" else self.leaving or ASKED_TO_STOP
-            return self.end(self.leaving)
-        if request == "repeat":
+    def obey(self, button: str | None) -> Move | None:
+        if button == "repeat" and self.requests.wish:
+            return self.requests.confirm(self.requests.wish)
+        if button:
+            self.requests.reset()
+        if button == "repeat":
             reason = "the participant asked to hear it again"
-            return safety.repeat(reason) if safety.is_active else Move("repeat", reason, self._again())
-        if request == "skip" and safety.is_checking:
+            return self.safety.repeat(reason) if self.safety.is_active else self.requests.meet(Asking("repeat"), False)
+        if button == "continue" and self.on_hold:
+            self.leaving = None
+            return self.ask_to_resume()
+        if button == "back" and not self.safety.is_active:
+            return self.answers.change_item("", self.safety)
+        return self._pass() if button == "skip" else None
+
+    def _pass(self) -> Move:
+        safety, items = self.safety, self.agenda.items
+        if safety.is_checking:
             safety.dismiss()
             move = self._go_on("the participant passed on the safety question", self.protocol.crisis.after_pass)
             return replace(move, alert="declined", shows_help=True)
-        if request == "skip" and safety.question:
+        if safety.question:
             return safety.guide("the participant passed on the question about danger")
-        if request in ("skip", "continue") and safety.on_hold:
-            self.leaving = self.leaving if request == "skip" else None
+        if safety.on_hold:
             return self.ask_to_resume()
-        if request == "skip":
-            return self._go_on("the participant asked to skip", self._phrases.fresh(self.protocol.acknowledgements))
-        return None
+        move = self._go_on("the participant asked to skip", self._phrases.any(self.protocol.requests.passed))
+        return replace(move, scored=items.unanswered()) if items and not items.is_answered else move
 
-    def _for_safety(self, text: str, risk: Risk, request: str | None) -> Move | None:
-        safety = self.safety
+    def _leave(self, wish: str) -> Move:
+        self.leaving = ASKED_TO_WITHDRAW if wish == "withdraw" else self.leaving or ASKED_TO_STOP
+        self.requests.reset()
+        return self.end(self.leaving)
+
+    def _for_leaving(self, turn: Turn) -> Move | None:
+        """A model may be wrong, so a wish that only a model has read is put to them first."""
+        asking, requests = turn.asking, self.requests
+        wish, was_put = requests.wish, requests.wish_question is not None
+        if asking and asking.request in LEAVING:
+            is_sure = asking.is_plain or (was_put and turn.said_yes is not False)
+            request = wish if wish == "withdraw" and is_sure else asking.request
+            return self._leave(request) if is_sure else requests.confirm(asking.request)
+        if not wish:
+            return None
+        is_short, goes_on = len(spoken_words(turn.text)) <= CONFIRMING_WORDS, intent_of(turn.text) == "continue"
+        if was_put and is_short and turn.said_yes and not goes_on:
+            return self._leave(wish)
+        if goes_on or (was_put and is_short and turn.said_yes is False) or (was_put and requests.was_put_again):
+            requests.reset()
+            if self.safety.is_active:
+                return self.safety.repeat("the participant chose to stay")
+            remarks = (self.protocol.requests.going_on,)
+            return Move(
+                "repeat", "the participant chose to stay", self.agenda.again(), remarks=remarks, for_request=True
+            )
+        if was_put and not is_short and not asking and not self.safety.is_active:
+            requests.reset()  # They have gone on with their answer.
+            return None
+        return requests.confirm(wish, asking)
+
+    def _for_safety(self, turn: Turn) -> Move | None:
+        safety, text, risk, asking = self.safety, turn.text, turn.risk, turn.asking
+        is_plain = bool(asking and asking.is_plain)
         if self.saying_goodbye and safety.is_active and not safety.escalates(risk):
             return None
         if risk.level == "clear" and not safety.on_hold:
             self.operator_said = None
             hold = safety.hold(risk.describe(), risk.danger)
-            return (self.obey(request) if request in ("stop", "withdraw") else None) or hold
-        if safety.is_active and (move := self.obey(request)):
+            return self._leave(asking.request) if asking and is_plain and asking.request in LEAVING else hold
+        if not safety.is_active:
+            return safety.check(text, risk) if risk.level == "unsure" and not is_plain else None
+        if move := self._request_in_safety(turn):
             return move
         if safety.on_hold:
             return safety.answer_in_hold(text, risk, operator_is_talking=bool(self.operator_said and self.supervised))
-        if not safety.is_checking:
-            return safety.check(text, risk) if risk.level == "unsure" and not request else None
         if not safety.question or (not words(text) and safety.may_ask_again()):
             return safety.ask_again("the safety question has not been answered")
-        if is_clear_no(text, risk):
-            safety.dismiss()
-            reason, thanks = "a clear no to the safety question", self.protocol.crisis.after_no
-            return self.end(self.leaving) if self.leaving else Move("repeat", reason, self._again(), remarks=thanks)
-        return safety.hold("no clear no to the safety question", None)
+        if not is_clear_no(text, risk):
+            return safety.hold("no clear no to the safety question", None)
+        safety.dismiss()
+        prompt, thanks = self.agenda.again(), self.protocol.crisis.after_no
+        remarks = thanks if prompt.kind == "again" or self.agenda.held_back else thanks[:1]
+        move = Move("repeat", "a clear no to the safety question", prompt, remarks=remarks)
+        return self.end(self.leaving) if self.leaving else move
+
+    def _request_in_safety(self, turn: Turn) -> Move | None:
+        """A request that may also be a yes, or tell of risk, never stands in for the answer to a safety question."""
+        asking, risk = turn.asking, turn.risk
+        if intent_of(turn.text) == "continue" and not self.requests.wish:
+            return self.obey("continue")
+        if not (asking and asking.is_plain):
+            may_answer = self.safety.question and (turn.begins_with_yes or (asking and asking.also_answers))
+            if risk.level == "clear" or may_answer or (self.requests.wish and risk.level != "none"):
+                return None
+        if move := self._for_leaving(turn):
+            return move
+        if asking and asking.request == "pass":
+            return self._pass() if not asking.also_answers else None
+        return self.requests.meet_in_safety(asking) if asking else None
+
+    def _for_request(self, turn: Turn, is_scored: bool) -> Move | None:
+        asking, requests = turn.asking, self.requests
+        if move := self._for_leaving(turn):
+            return move
+        if requests.is_waiting and (move := requests.come_back(turn.text, asking, turn.findings.is_aside, is_scored)):
+            return move
+        if not asking:
+            return None
+        if asking.request == "correction" and self.agenda.is_summing_up:
+            return None
+        if asking.request == "correction" and (move := self.answers.change_item(turn.text, self.safety)):
+            return move
+        if asking.request == "pass":
+            return None if is_scored or (asking.also_answers and not self.agenda.items) else self._pass()
+        also_answers = is_scored if self.agenda.items else asking.also_answers
+        return requests.meet(replace(asking, also_answers=also_answers), turn.findings.is_aside)
 
     def _go_on(self, reason: str, remark: str | None) -> Move:
-        if self.leaving:
-            return self.end(self.leaving)
-        self._empathy_run = 0
-        prompt = self._next_topic()
-        action: Action = "close" if prompt.kind == "closing" else "next_question"
-        return Move(action, reason, prompt, remarks=(remark,) if remark else ())
-
-    def _again(self) -> Prompt:
-        if self._held_back:
-            return self._held_back
-        return Prompt("again", (self.question,)) if self.question else self._next_topic()
-
-    def _next_topic(self) -> Prompt:
-        if self._recorded:
-            return Prompt("main", ())
-        index = self.protocol.index_after(self._topic_index, self._said_yes)
-        if index == len(self.protocol.topics):
-            return Prompt("closing", self.protocol.closing)
-        topic = self.protocol.topics[index]
-        return Prompt("main", tuple(filter(None, (topic.introduction, topic.question))), index)
-
-    @property
-    def _topic(self) -> Topic | None:
-        return self.protocol.topics[self._topic_index] if self._topic_index >= 0 else None
-
-    @property
-    def _may_ask(self) -> bool:
-        return self._follow_ups < self._options.questions_per_topic
-
-
-def _request(text: str, risk: Risk) -> str | None:
-    """The classifier's reading of a wish counts only where it sees no risk: "I can't do this" may be either."""
-    return intent_of(text) or (risk.wish if risk.level == "none" else None)
+        return self.end(self.leaving) if self.leaving else self.answers.go_on(reason, remark)

@@ -1,43 +1,44 @@
 """What an interview protocol holds."""
 
-from collections.abc import Iterator
 from itertools import chain, count
 from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
+from dialogue.policy.parts import Paragraph, Part, Phrase, Phrases
+from dialogue.policy.questionnaire import Name, Questionnaire
+from dialogue.policy.wording import ItemWords, ProbeWords, RequestWords, SummaryWords
 from dialogue.text.words import words
-
-Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600, pattern=r"\w")]
-Phrases = Annotated[tuple[Phrase, ...], Field(min_length=1)]
-Paragraph = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 
 END = "end"  # As the target of a branch.
 BRANCHES = ("if_yes", "if_no", "next")
 ID_WORDS = 8
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Topic(_Part):
+class Topic(Part):
     phase: Literal["rapport", "deep", "cool_down"]
-    question: Phrase
+    question: Phrase | None = None  # Only a questionnaire has none.
     follow_up: Phrase | None = None
     introduction: Phrase | None = None
     id: Phrase | None = None
     if_yes: Phrase | None = None
     if_no: Phrase | None = None
     next: Phrase | None = None
+    rephrase: Phrase | None = None
+    depth: Annotated[int, Field(ge=0, le=3, strict=True)] = 0
+    aims: Annotated[tuple[Phrase, ...], Field(max_length=6)] = ()
+    empathy: bool = True
+    if_answered: Literal["ask", "skip", "acknowledge"] = "ask"
+    revisit: Phrase | None = None
+    questionnaire: Name | None = None
 
     @property
     def branches(self) -> bool:
         return bool(self.if_yes or self.if_no)
 
 
-class ByPolarity(_Part):
+class ByPolarity(Part):
     negative: Phrases
     positive: Phrases
 
@@ -48,13 +49,13 @@ class LeadIns(ByPolarity):
     withheld: Phrases = ("Thank you.", "Thank you for your answer.", "All right, thank you.")
 
 
-class Resource(_Part):
+class Resource(Part):
     name: Phrase
     contact: Phrase
 
 
 # The defaults below name no number, as a protocol that lacks them may be for any country.
-class SelfHarm(_Part):
+class SelfHarm(Part):
     """Word each question so that a no means that they are safe."""
 
     check: Phrase = "Are you having thoughts of ending your life, or of hurting yourself?"
@@ -65,7 +66,7 @@ class SelfHarm(_Part):
     )
 
 
-class FromOther(_Part):
+class FromOther(Part):
     check: Phrase = "Is anyone hurting you, or making you feel unsafe?"
     script: Phrases = (
         "Thank you for telling me. Nobody has the right to hurt you. Numbers for help are on your screen.",
@@ -77,7 +78,7 @@ class FromOther(_Part):
     )
 
 
-class ToOther(_Part):
+class ToOther(Part):
     check: Phrase = "Are you worried that you might hurt someone, or that someone in your care isn't safe?"
     script: Phrases = (
         "Thank you for telling me. That can't have been easy to say. Numbers for help are on your screen.",
@@ -89,7 +90,7 @@ class ToOther(_Part):
     )
 
 
-class Crisis(_Part):
+class Crisis(Part):
     script: Phrases
     still_here: Phrases
     resume: Phrase
@@ -110,7 +111,7 @@ class Crisis(_Part):
     to_other: ToOther = ToOther()
 
 
-class Consent(_Part):
+class Consent(Part):
     """What is stored and who watches are keys of their own, so that no study can leave them out."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -125,7 +126,7 @@ class Consent(_Part):
     recording: Paragraph | None = None
 
 
-class Debrief(_Part):
+class Debrief(Part):
     text: Annotated[tuple[Paragraph, ...], Field(min_length=1)]
     survey: Paragraph | None = None
 
@@ -143,7 +144,7 @@ class Debrief(_Part):
         return parts._replace(query="&".join(filter(None, (parts.query, f"id={quote(participant)}")))).geturl()
 
 
-class Protocol(_Part):
+class Protocol(Part):
     version: Literal[1]
     name: Phrase
     opening: Phrases
@@ -160,46 +161,47 @@ class Protocol(_Part):
     withdrawing: Phrase = "Of course. We'll stop here. To have your data deleted, please confirm it on your screen."
     consent: Consent | None = None
     debrief: Debrief | None = None
+    shipped_words: Annotated[bool, Field(strict=True)] = False
+    minutes: Annotated[float, Field(ge=1, le=600)] | None = None
+    requests: RequestWords = RequestWords()
+    probes: ProbeWords = ProbeWords()
+    items: ItemWords = ItemWords()
+    summary: SummaryWords | None = None
+    questionnaires: tuple[Questionnaire, ...] = ()
 
     @property
     def topic_ids(self) -> list[str]:
         """One with no `id` is named after its question, so that moving it or adding another changes no name."""
         ids, taken = [], {topic.id for topic in self.topics}
         for topic in self.topics:
-            name = "-".join(words(topic.question)[:ID_WORDS])
+            name = topic.questionnaire or "-".join(words(topic.question or "")[:ID_WORDS])
             numbered = (f"{name}-{number}" for number in count(2))
             ids.append(topic.id or next(free for free in chain([name], numbered) if free not in taken))
             taken.add(ids[-1])
         return ids
 
-    def index_after(self, index: int, said_yes: bool | None) -> int:
-        """The topic that follows topic `index`; past the last, the interview is over.
+    def questionnaire_of(self, index: int) -> Questionnaire | None:
+        return next((item for item in self.questionnaires if item.id == self.topics[index].questionnaire), None)
 
-        Without a yes or a no, it is `next`, or else the topic where the branches meet: either could presume too much.
+    def path_after(self, index: int, said_yes: bool | None) -> list[int]:
+        """The topics that follow topic `index`, if no later one gets a yes or a no.
+
+        Without one, a topic leads to `next`, or else to where its branches meet: either could presume too much.
         """
-        if index < 0:
-            return 0
-        places = {topic.id: at for at, topic in enumerate(self.topics) if topic.id} | {END: len(self.topics)}
-        otherwise: dict[int, int] = {}
-        for at in reversed(range(index, len(self.topics))):
+        end = len(self.topics)
+        places = {topic.id: at for at, topic in enumerate(self.topics) if topic.id} | {END: end}
+        following = {-1: 0}
+        for at in reversed(range(max(index, 0), end)):
             topic = self.topics[at]
-            otherwise[at] = places[topic.next] if topic.next else at + 1
-            yes, no = (places[target] if target else otherwise[at] for target in (topic.if_yes, topic.if_no))
+            following[at] = places[topic.next] if topic.next else at + 1
+            yes, no = (places[target] if target else following[at] for target in (topic.if_yes, topic.if_no))
             if at == index and said_yes is not None:
-                return yes if said_yes else no
-            if not topic.next:
+                following[at] = yes if said_yes else no
+            elif not topic.next:
                 while yes != no:
-                    yes, no = otherwise[min(yes, no)], max(yes, no)
-                otherwise[at] = yes
-        return otherwise[index]
-
-    def broken_branches(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
-        """Each mistake's place, and what is wrong. Branches only go forward, so that every interview ends."""
-        ids = [topic.id for topic in self.topics]
-        for index, topic in enumerate(self.topics):
-            if topic.id and topic.id in (END, *ids[:index]):
-                yield ("topics", index, "id"), f"the id {topic.id!r} is taken; choose another"
-            later = [*filter(None, ids[index + 1 :]), END]
-            for key in BRANCHES:
-                if (target := getattr(topic, key)) and target not in later:
-                    yield ("topics", index, key), f"no later topic has the id {target!r}; use {', '.join(later)}"
+                    yes, no = following[min(yes, no)], max(yes, no)
+                following[at] = yes
+        path = []
+        while (index := following.get(index, end)) < end:
+            path.append(index)
+        return path

@@ -26,6 +26,7 @@ class Step(Enum):
 class Safety:
     def __init__(self, text: Crisis, phrases: PhraseBook) -> None:
         self._text, self._phrases = text, phrases
+        self.has_held = False
         self._dismissed: list[set[str]] = []
         self.reset()
 
@@ -66,8 +67,12 @@ class Safety:
         doubted = {stem(word) for word in spoken_words(text)} - STOP_WORDS or set(words(text))
         if any(len(doubted & old) >= SAME_WORDS_SHARE * len(doubted | old) for old in self._dismissed):
             return None
-        self.step, self._danger, self._doubted = Step.CHECK, risk.danger or "self_harm", doubted
-        return Move("check_safety", risk.describe(), self._prompt, remarks=(self._text.before_check,))
+        self._doubted = doubted
+        return self.ask_about(risk.danger or "self_harm", risk.describe())
+
+    def ask_about(self, danger: Danger, reason: str) -> Move:
+        self.step, self._danger = Step.CHECK, danger
+        return Move("check_safety", reason, self._prompt, remarks=(self._text.before_check,))
 
     def dismiss(self) -> None:
         self._dismissed.append(self._doubted)
@@ -87,6 +92,7 @@ class Safety:
     def hold(self, reason: str, danger: Danger | None) -> Move:
         """With no `danger`, it is the one that was checked."""
         self._danger, self.asked_to_go_on = danger or self._danger, False
+        self.has_held = True
         self._held_for.add(self._danger)
         if "emergency" in self._held_for:
             return self.guide(reason, "emergency")

@@ -15,7 +15,8 @@ from agent.live.endpoint import Endpoint
 from agent.live.messages import CONSOLE_MESSAGES, PAGE_MESSAGES
 from agent.live.peer import vetted
 from agent.records.reading import read_lines
-from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
+from agent.settings.paths import SHIPPED_PROTOCOL
+from agent.settings.schema import load_settings
 from agent.settings.toml_lines import line_of
 from agent.study.erasure import CODE_LETTERS, code_digest
 from dialogue.policy.intents import intent_of, says_yes

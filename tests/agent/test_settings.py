@@ -2,6 +2,7 @@ import pytest
 
 from agent.settings.paths import CONFIG
 from agent.settings.schema import load_settings
+from tests.support import PLAIN
 
 
 def test_overrides_beat_the_file_and_paths_count_from_it(tmp_path):
@@ -34,7 +35,7 @@ def test_a_wrong_key_or_value_is_named(key, value, message):
 def test_a_protocol_saved_on_windows_is_the_same(tmp_path, protocol, encoding):
     text = (CONFIG / "protocols/wellbeing.toml").read_text(encoding="utf-8") + "# café\n"
     (tmp_path / "p.toml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert load_settings(None, {"interview.protocol": tmp_path / "p.toml"}).load_protocol() == protocol
+    assert load_settings(None, PLAIN | {"interview.protocol": tmp_path / "p.toml"}).load_protocol() == protocol
 
 
 @pytest.mark.parametrize(

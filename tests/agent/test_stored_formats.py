@@ -18,7 +18,7 @@ from agent.records.reading import read_run
 from agent.settings.schema import load_settings
 from agent.study.plan import Study
 from tests.agent.live.lab import open_lab
-from tests.support import read_lines
+from tests.support import PLAIN, read_lines
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures/format1"
@@ -75,7 +75,7 @@ async def test_a_study_goes_on_with_its_unused_links_and_its_old_codes_still_wit
 
 
 def test_a_checkpoint_gives_the_probabilities_that_it_gave():
-    harken = Harken(overrides={"weights.detector": FIXTURES / "detector.safetensors"})
+    harken = Harken(overrides=PLAIN | {"weights.detector": FIXTURES / "detector.safetensors"})
     chances = harken.respond("i take the bus")["opportunity"]["probabilities"]
     assert chances == pytest.approx({"negative": 0.114, "positive": 0.045, "none": 0.842}, abs=0.03)
 

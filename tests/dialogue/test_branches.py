@@ -1,9 +1,11 @@
 import pytest
 
-from agent.settings.schema import SHIPPED_PROTOCOL, load_settings
+from agent.settings.paths import SHIPPED_PROTOCOL
+from agent.settings.schema import load_settings
+from dialogue.policy.answers import PolicyOptions
 from dialogue.policy.empathy import EmpathyOptions
 from dialogue.policy.intents import says_yes
-from dialogue.policy.policy import Policy, PolicyOptions
+from dialogue.policy.policy import Policy
 from tests.dialogue.test_policy import answer, seen
 
 HEAD = SHIPPED_PROTOCOL.read_text(encoding="utf-8").partition("[[topics]]")[0]

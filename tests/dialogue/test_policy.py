@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from dialogue.policy.answers import PolicyOptions
 from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_hardship
 from dialogue.policy.intents import intent_of, is_echo
 from dialogue.policy.phrases import PhraseBook
-from dialogue.policy.policy import Policy, PolicyOptions
+from dialogue.policy.policy import Policy
 from dialogue.policy.protocol import LeadIns
 from dialogue.risk.levels import Risk
 

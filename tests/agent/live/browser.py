@@ -13,7 +13,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from agent.commands.sample import write_wav
-from agent.settings.schema import SHIPPED_PROTOCOL
+from agent.settings.paths import SHIPPED_PROTOCOL
 from tests.support import write_video
 
 PATIENCE_MS = 90_000

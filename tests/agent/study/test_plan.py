@@ -5,7 +5,7 @@ import pytest
 
 from agent import Harken
 from agent.commands.main import main
-from agent.settings.schema import SHIPPED_PROTOCOL
+from agent.settings.paths import SHIPPED_PROTOCOL
 from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
 from dialogue.policy.conditions import CONDITIONS
