@@ -138,8 +138,7 @@ def _choose_move(state: State, turn: Utterance, risk: Risk, choice: Chose | None
     findings = _findings(state)
     if not turn.is_whole and turn.text and not choice and policy.is_ordinary(turn.text, risk, findings):
         return policy.answers.not_understood("part of the answer could not be transcribed")
-    if turn.trusted != turn.text:  # Words that may have been misheard are not quoted back.
-        findings = replace(findings, main_point=None)
+    findings = replace(findings, is_doubtful=turn.trusted != turn.text)
     move = policy.answer(turn.text, text, opportunity, risk, findings)
     if choice and choice.text and move.empathy:
         return replace(move, empathy=replace(move.empathy, lead_in=choice.text, reflect=False))

@@ -162,8 +162,9 @@ def _time_out(state: State, name: str) -> None:
     elif name == "silence" and state.utterances:
         state.set_timer(name, LISTEN_AGAIN_S)  # A cough does not renew the patience.
     elif name == "silence":
-        state.pause_is_due = state.policy.requests.is_waiting
-        responding.begin_response(state, state.policy.silence())
+        move = state.policy.silence()
+        state.pause_is_due = move.action == "wait"
+        responding.begin_response(state, move)
     elif name == "goodbye" and state.goodbye and not hearing.is_floor_taken(state):
         _begin_ending(state, state.policy.leaving or state.goodbye)
     elif name == "last words":

@@ -10,7 +10,7 @@ def on_screen(state: State) -> dict[str, Any]:
     """From the moment that the item begins to be asked. The scores stay off the page."""
     policy = state.policy
     prompt = state.response.move.prompt if state.response else policy.agenda.standing
-    is_open = state.question_is_open and state.may_listen and not (policy.safety.is_active or policy.requests.wish)
+    is_open = state.question_is_open and state.may_listen and not (policy.safety.is_active or policy.wish.request)
     if not is_open or not prompt or prompt.topic is None or prompt.item is None:
         return {"item": None, "question": None, "labels": [], "back": False}
     questionnaire = policy.protocol.questionnaire_of(prompt.topic)

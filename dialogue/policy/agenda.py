@@ -115,14 +115,14 @@ class Agenda:
         wants_point = bool(self.summary and self.topic_id and self.topic and self.topic.phase == "deep")
         return Query(question, text, (), open_points if is_telling else (), may_be_aside, wants_point)
 
-    def hear(self, text: str, covered: tuple[str, ...]) -> None:
+    def hear(self, text: str, covered: tuple[str, ...], is_quotable: bool) -> None:
         self.last_items = None
         self._covered.update(covered)
-        self.probing.hear(text, covered)
+        self.probing.hear(text, covered, is_quotable)
 
     def leave_alone(self) -> None:
-        """This topic gets no more questions, and no place in the summary."""
-        self.probing.is_closed = True
+        """This topic gets no more probes, and no place in the summary."""
+        self.probing.is_left_alone = True
         if self.summary:
             self.summary.forget(self.index)
 

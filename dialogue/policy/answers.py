@@ -1,24 +1,18 @@
 """What follows an answer: empathy or an acknowledgement, and then a probe, a follow-up or the next question."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from dialogue.policy.agenda import Agenda
 from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_death
-from dialogue.policy.findings import Findings
-from dialogue.policy.intents import says_yes
 from dialogue.policy.items import Choice, Items
 from dialogue.policy.moves import Action, Move, Prompt
 from dialogue.policy.phrases import PhraseBook
 from dialogue.policy.protocol import Protocol
-from dialogue.policy.requests import Asking
 from dialogue.policy.safety import Safety
-from dialogue.risk.levels import Risk
+from dialogue.policy.turn import Turn
 from dialogue.text.words import spoken_words
-from dialogue.understanding.meaning import Meaning
 
 UNSURE_OF_NONE = 0.7
-BARE_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -27,27 +21,6 @@ class PolicyOptions:
     questions_per_topic: int
     short_answer_words: int
     silent_questions_to_close: int
-
-
-class Turn(NamedTuple):
-    text: str
-    instance_text: str
-    opportunity: Opportunity | None
-    risk: Risk
-    findings: Findings
-    asking: Asking | None
-    is_to_operator: bool
-
-    @property
-    def begins_with_yes(self) -> bool:
-        return says_yes(self.text) is True
-
-    @property
-    def said_yes(self) -> bool | None:
-        """A bare yes or no needs no model. In a longer answer the meaning comes first."""
-        plainly, meant = says_yes(self.text), (self.findings.meaning or Meaning()).says_yes
-        in_order = (plainly, meant) if len(spoken_words(self.text)) <= BARE_WORDS else (meant, plainly)
-        return next((reading for reading in in_order if reading is not None), None)
 
 
 class Answers:
@@ -73,7 +46,7 @@ class Answers:
         return safety.ask_about(chosen.item.danger, "the option calls for the safety question")
 
     def take(self, turn: Turn, chosen: Choice | None, may_probe: bool) -> Move:
-        agenda, request = self._agenda, turn.asking.request if turn.asking else None
+        agenda, request = self._agenda, turn.request
         if turn.is_to_operator and (
             not agenda.allows_empathy or (turn.opportunity and turn.opportunity.label == "none")
         ):
@@ -89,17 +62,18 @@ class Answers:
             return self._to_item(agenda.items, chosen)
         if agenda.summary and agenda.is_summing_up:
             return agenda.summary.answer(turn.text, turn.said_yes, request, agenda.closing)
-        agenda.hear(turn.text, turn.findings.covered)
+        # A request, words to the operator and words that may be misheard are not to be quoted back.
+        is_quotable = not (request or turn.is_to_operator or turn.findings.is_doubtful)
+        agenda.hear(turn.text, turn.findings.covered, is_quotable)
         agenda.probing.is_closed |= request in ("pass", "already_said")
         if request == "pass":
             agenda.leave_alone()
         if not turn.opportunity:
             return self.go_on("the detector failed", self._phrases.fresh(self._gentle_thanks))
-        if agenda.summary and turn.findings.main_point and may_probe and not (request or agenda.probing.is_closed):
+        if agenda.summary and turn.findings.main_point and is_quotable and not agenda.probing.is_left_alone:
             agenda.summary.note(agenda.index, turn.findings.main_point, 1 - turn.opportunity.probabilities["none"])
         move = self._to_open_answer(turn, turn.opportunity, is_branching)
-        # Neither a request nor a half-finished exchange with the operator is something to ask about.
-        return self._probe(move, may_write=not (request or turn.is_to_operator)) if may_probe else move
+        return self._probe(move) if may_probe else move
 
     def change_item(self, text: str, safety: Safety) -> Move | None:
         """None if there is no answer to change."""
@@ -176,11 +150,11 @@ class Answers:
             return Move("follow_up", f"a short answer; {reason}", Prompt("follow_up", (follow_up,)))
         return self.go_on(reason, self._phrases.fresh(self._protocol.acknowledgements))
 
-    def _probe(self, move: Move, may_write: bool) -> Move:
+    def _probe(self, move: Move) -> Move:
         agenda, probing, thanks = self._agenda, self._agenda.probing, self._protocol.acknowledgements
         if move.action == "follow_up" or not (probing.is_due(self._options.short_answer_words) and agenda.has_time):
             return move
-        words, fixed = probing.answer if may_write and probing.follows_the_answer else None, probing.fixed()
+        words, fixed = probing.answer if probing.follows_the_answer else None, probing.fixed()
         if not fixed and move.empathy and not move.empathy.caveat and not probing.asked:
             invitation = self._phrases.any(getattr(self._protocol.invitations, move.empathy.polarity))
             fixed = Prompt("follow_up", (invitation,))

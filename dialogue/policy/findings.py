@@ -24,3 +24,4 @@ class Findings:
     covered: tuple[str, ...] = ()
     is_aside: bool = False  # It does not answer the question. Read only for a correction, or after a wait.
     main_point: str | None = None
+    is_doubtful: bool = False  # The recogniser was unsure of some of it.

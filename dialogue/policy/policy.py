@@ -3,20 +3,21 @@
 from dataclasses import replace
 
 from dialogue.policy.agenda import Agenda
-from dialogue.policy.answers import Answers, PolicyOptions, Turn
+from dialogue.policy.answers import Answers, PolicyOptions
 from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings, Query
-from dialogue.policy.intents import intent_of
+from dialogue.policy.intents import intent_of, says_yes
+from dialogue.policy.leaving import Outcome, Wish
 from dialogue.policy.moves import Move, Prompt
 from dialogue.policy.phrases import PhraseBook
 from dialogue.policy.protocol import Protocol
-from dialogue.policy.requests import LEAVING, Asking, Requests, request_in
+from dialogue.policy.requests import Requests
 from dialogue.policy.safety import Safety, is_clear_no
+from dialogue.policy.turn import LEAVING, Asking, Turn, request_in
 from dialogue.risk.levels import Risk
 from dialogue.text.words import spoken_words, words
 
 ASKED_TO_STOP, ASKED_TO_WITHDRAW = "the participant asked to stop", "the participant asked to withdraw"
-CONFIRMING_WORDS = 10  # A longer turn that begins with "yeah" is going on with the story.
 
 
 class Policy:
@@ -33,6 +34,7 @@ class Policy:
         self.safety = Safety(protocol.crisis, self._phrases)
         self.agenda = Agenda(protocol)
         self.requests = Requests(protocol, self.agenda, self.safety)
+        self.wish = Wish(protocol.requests)
         self.answers = Answers(protocol, options, self.agenda, self._phrases)
 
     @property
@@ -45,18 +47,18 @@ class Policy:
 
     @property
     def standing_question(self) -> str | None:
-        return self.operator_asked or self.requests.wish_question or self.safety.question or self.question
+        return self.operator_asked or self.wish.question or self.safety.question or self.question
 
     @property
     def expects_short_answer(self) -> bool:
         """The standing question asks for a yes, a no or an option. Never a question about safety."""
-        is_closed = self.agenda.awaits_branch or self.agenda.items or self.requests.wish_question
+        is_closed = self.agenda.awaits_branch or self.agenda.items or self.wish.question
         return bool(is_closed) and not (self.safety.is_active or self.operator_asked or self.requests.is_waiting)
 
     @property
     def open_questions(self) -> tuple[str, ...]:
         """Any line of the operator's may be one, as people in a hurry leave the question mark out."""
-        own = (None,) if self.on_hold or self.requests.wish_question else (self.question, self.requests.rephrased)
+        own = (None,) if self.on_hold or self.wish.question else (self.question, self.requests.rephrased)
         return tuple(filter(None, (*((self.safety.question,) if self.safety.question else own), self.operator_said)))
 
     def begin(self) -> Move:
@@ -70,21 +72,21 @@ class Policy:
             return self.safety.asked()
         if prompt.kind == "confirm":
             self.safety.asked(False)
-        for part in (self.agenda, self.requests, self.answers):
+        for part in (self.agenda, self.requests, self.wish, self.answers):
             part.asked(prompt)
 
     def follow_recording(self, question: str | None, new_topic: bool) -> None:
         """In replay someone else asks the questions, and goes on whatever this policy would have done."""
         self.safety.reset()
         self.leaving, self.answers.retries = None, 0
-        self.requests.reset()
+        self._drop_requests()
         self.agenda.follow_recording(question, new_topic)
 
     def aside(self, line: str) -> None:
         """The operator has said this."""
         self.operator_said = line
         if "?" in line:
-            self.operator_asked, self.requests.wish_question = line, None
+            self.operator_asked, self.wish.question = line, None
             self.safety.asked(False)  # What comes next answers the operator.
 
     def empathised(self) -> None:
@@ -96,20 +98,20 @@ class Policy:
             self.agenda.budget.spend(seconds, on_item=self.agenda.items is not None)
 
     def query(self, text: str) -> Query:
-        if self.safety.is_active or self.operator_asked or self.requests.wish:
+        if self.safety.is_active or self.operator_asked or self.wish.request:
             return Query(self.standing_question, text)
         return self.agenda.query(text, self.standing_question, self.requests.is_waiting)
 
     def asking(self, text: str, risk: Risk, findings: Findings) -> Asking | None:
         """An option's own words are an answer, whatever they look like."""
-        items = None if self.safety.is_active or self.requests.wish else self.agenda.items
+        items = None if self.safety.is_active or self.wish.request else self.agenda.items
         return None if items and items.named_in(text) is not None else request_in(text, risk, findings.meaning)
 
     def is_ordinary(self, text: str, risk: Risk, findings: Findings) -> bool:
         """Whether this turn is an answer, with no risk about it."""
         asking = self.asking(text, risk, findings)
         is_answer = spoken_words(text) and (not asking or asking.also_answers) and intent_of(text) != "continue"
-        is_busy = self.safety.is_active or self.saying_goodbye or self.requests.wish
+        is_busy = self.safety.is_active or self.saying_goodbye or self.wish.request
         return risk.is_checked and risk.level == "none" and bool(is_answer) and not is_busy
 
     def is_urgent(self, text: str, risk: Risk) -> bool:
@@ -132,14 +134,14 @@ class Policy:
         self._silences, self.operator_asked = 0, None
         if asking and asking.request == "withdraw" and (asking.is_plain or self.saying_goodbye):
             self.leaving = ASKED_TO_WITHDRAW
-        if risk.level != "none":
+        if risk.level != "none" or not risk.is_checked:
             self.agenda.leave_alone()
         # An item's answer is kept even if it also tells of risk.
-        is_free = not (self.safety.is_active or self.saying_goodbye or self.requests.wish or turn.is_to_operator)
+        is_free = not (self.safety.is_active or self.saying_goodbye or self.wish.request or turn.is_to_operator)
         chosen = self.answers.choice_in(turn) if is_free else None
         move = self._for_safety(turn) or self.answers.check_safety(chosen, self.safety)
-        if move and move.is_for_safety and not move.for_request:
-            self.requests.reset()
+        if move and move.is_for_safety:
+            self._drop_requests()
         if move and self.saying_goodbye and move.action != "close":
             self.saying_goodbye, self.agenda.held_back = False, self.agenda.closing
         if self.saying_goodbye and not move:
@@ -148,22 +150,18 @@ class Policy:
         if not move and self.leaving:
             return self.end(self.leaving)
         if not move:
-            move = self.answers.take(turn, chosen, may_probe=risk.is_checked and not self.safety.has_held)
+            move = self.answers.take(turn, chosen, may_probe=not self.safety.has_held)
             move = self.requests.add_to(move, asking.request) if asking else move
         return replace(move, scored=chosen.answer) if chosen else move
 
     def silence(self) -> Move:
         """A gentle prompt first, then the next question; in the end, goodbye."""
-        if wish := self.requests.wish:
-            self._silences += 1
-            if self._silences == 1 and not self.safety.is_active:
-                return self.requests.confirm(wish)
-            self.requests.reset()
-            if not self.safety.is_active:
-                return self._leave(wish)
         if self.safety.is_active:
+            self.wish.drop()
             return self.safety.silence() or self.end("nobody answered after the crisis script")
-        if self.requests.is_waiting:
+        if self.wish.request and not self.wish.was_put_again:
+            return self.wish.put()
+        if self.wish.request or self.requests.is_waiting:
             return Move("wait", "they have not come back", None, remarks=(self.protocol.requests.pausing,))
         self._silences += 1
         if self._silences >= 2 * self._options.silent_questions_to_close:
@@ -176,7 +174,7 @@ class Policy:
     def resume(self, reason: str = "the participant chose to go on") -> Move:
         """Leave the crisis hold, and with it the topic that led there."""
         self.safety.reset()
-        self.requests.reset()
+        self._drop_requests()
         return self._go_on(reason, self.protocol.crisis.resume)
 
     def ask_to_resume(self) -> Move:
@@ -189,7 +187,7 @@ class Policy:
     def take_up(self) -> Move | None:
         """After a pause."""
         self._silences = 0
-        self.requests.reset()
+        self._drop_requests()
         if self.safety.is_active:
             return self.safety.ask_again("the pause is over")
         return Move("repeat", "the pause is over", self.agenda.again())
@@ -201,10 +199,10 @@ class Policy:
         return Move("close", reason, Prompt("closing", closing), early=True, shows_help=self.safety.is_active)
 
     def obey(self, button: str | None) -> Move | None:
-        if button == "repeat" and self.requests.wish:
-            return self.requests.confirm(self.requests.wish)
+        if button == "repeat" and self.wish.request:
+            return self.wish.put()
         if button:
-            self.requests.reset()
+            self._drop_requests()
         if button == "repeat":
             reason = "the participant asked to hear it again"
             return self.safety.repeat(reason) if self.safety.is_active else self.requests.meet(Asking("repeat"), False)
@@ -228,36 +226,27 @@ class Policy:
         move = self._go_on("the participant asked to skip", self._phrases.any(self.protocol.requests.passed))
         return replace(move, scored=items.unanswered()) if items and not items.is_answered else move
 
-    def _leave(self, wish: str) -> Move:
+    def _leave(self, wish: str | None) -> Move:
         self.leaving = ASKED_TO_WITHDRAW if wish == "withdraw" else self.leaving or ASKED_TO_STOP
-        self.requests.reset()
+        self._drop_requests()
         return self.end(self.leaving)
 
+    def _drop_requests(self) -> None:
+        self.requests.is_waiting = False
+        self.wish.drop()
+
     def _for_leaving(self, turn: Turn) -> Move | None:
-        """A model may be wrong, so a wish that only a model has read is put to them first."""
-        asking, requests = turn.asking, self.requests
-        wish, was_put = requests.wish, requests.wish_question is not None
-        if asking and asking.request in LEAVING:
-            is_sure = asking.is_plain or (was_put and turn.said_yes is not False)
-            request = wish if wish == "withdraw" and is_sure else asking.request
-            return self._leave(request) if is_sure else requests.confirm(asking.request)
-        if not wish:
-            return None
-        is_short, goes_on = len(spoken_words(turn.text)) <= CONFIRMING_WORDS, intent_of(turn.text) == "continue"
-        if was_put and is_short and turn.said_yes and not goes_on:
-            return self._leave(wish)
-        if goes_on or (was_put and is_short and turn.said_yes is False) or (was_put and requests.was_put_again):
-            requests.reset()
-            if self.safety.is_active:
-                return self.safety.repeat("the participant chose to stay")
-            remarks = (self.protocol.requests.going_on,)
-            return Move(
-                "repeat", "the participant chose to stay", self.agenda.again(), remarks=remarks, for_request=True
-            )
-        if was_put and not is_short and not asking and not self.safety.is_active:
-            requests.reset()  # They have gone on with their answer.
-            return None
-        return requests.confirm(wish, asking)
+        was_pending, outcome = self.wish.request is not None, self.wish.hear(turn)
+        if outcome is Outcome.LEAVE:
+            return self._leave(self.wish.request)
+        if outcome is Outcome.ASK:
+            return self.wish.put(*(self.requests.inform(turn.request) if turn.request else ()))
+        self.wish.drop()
+        reason, remarks = "the participant chose to stay", (self.protocol.requests.going_on,)
+        if was_pending and self.safety.is_active:
+            return self.safety.repeat(reason)
+        stay = outcome is Outcome.STAY
+        return Move("repeat", reason, self.agenda.again(), remarks=remarks, for_request=True) if stay else None
 
     def _for_safety(self, turn: Turn) -> Move | None:
         safety, text, risk, asking = self.safety, turn.text, turn.risk, turn.asking
@@ -267,7 +256,7 @@ class Policy:
         if risk.level == "clear" and not safety.on_hold:
             self.operator_said = None
             hold = safety.hold(risk.describe(), risk.danger)
-            return self._leave(asking.request) if asking and is_plain and asking.request in LEAVING else hold
+            return self._leave(turn.request) if is_plain and turn.request in LEAVING else hold
         if not safety.is_active:
             return safety.check(text, risk) if risk.level == "unsure" and not is_plain else None
         if move := self._request_in_safety(turn):
@@ -287,11 +276,11 @@ class Policy:
     def _request_in_safety(self, turn: Turn) -> Move | None:
         """A request that may also be a yes, or tell of risk, never stands in for the answer to a safety question."""
         asking, risk = turn.asking, turn.risk
-        if intent_of(turn.text) == "continue" and not self.requests.wish:
+        if intent_of(turn.text) == "continue" and not self.wish.request:
             return self.obey("continue")
         if not (asking and asking.is_plain):
-            may_answer = self.safety.question and (turn.begins_with_yes or (asking and asking.also_answers))
-            if risk.level == "clear" or may_answer or (self.requests.wish and risk.level != "none"):
+            may_answer = self.safety.question and (says_yes(turn.text) or (asking and asking.also_answers))
+            if risk.level == "clear" or may_answer or (self.wish.request and risk.level != "none"):
                 return None
         if move := self._for_leaving(turn):
             return move
@@ -303,7 +292,7 @@ class Policy:
         asking, requests = turn.asking, self.requests
         if move := self._for_leaving(turn):
             return move
-        if requests.is_waiting and (move := requests.come_back(turn.text, asking, turn.findings.is_aside, is_scored)):
+        if requests.is_waiting and (move := requests.come_back(turn, is_scored)):
             return move
         if not asking:
             return None

@@ -16,17 +16,21 @@ class Probing:
         self._topic, self._words = topic, words
         self.aims = list(topic.aims if topic and topic.depth else ())  # Not yet covered or asked.
         self.asked = 0
-        self.is_closed = False  # They would rather leave it, or it led to words of risk.
+        self.is_closed = False  # They have no more to say.
+        self.is_left_alone = False  # They would rather leave it, or it led to words that may tell of risk.
         self.answer = ""  # Since the last question.
+        self._is_quotable = True
         self._known: set[str] = set()
         self._has_follow_up = bool(topic and topic.follow_up)
 
-    def hear(self, text: str, covered: tuple[str, ...]) -> None:
+    def hear(self, text: str, covered: tuple[str, ...], is_quotable: bool) -> None:
+        self._is_quotable &= is_quotable
         self.answer = f"{self.answer} {text}".strip()
         self.aims = [aim for aim in self.aims if self.question_for(aim) not in covered]
 
     def note_asked(self, question: str) -> None:
         self.asked, self._known, self.answer = self.asked + 1, self._known | _content(self.answer), ""
+        self._is_quotable = True
         self.aims = [aim for aim in self.aims if self.question_for(aim) != question]
         self._has_follow_up &= bool(self._topic and question != self._topic.follow_up)
 
@@ -35,7 +39,7 @@ class Probing:
 
     def is_due(self, short_answer_words: int) -> bool:
         """Any first answer gets one. After that, only while the answers bring something new and an aim is open."""
-        if not self._topic or self.is_closed or self.asked >= self._topic.depth:
+        if not self._topic or self.is_closed or self.is_left_alone or self.asked >= self._topic.depth:
             return False
         is_dry = len(spoken_words(self.answer)) < short_answer_words or not self._has_news
         return not self.asked or not (is_dry or (self._topic.aims and not self.aims))
@@ -44,7 +48,7 @@ class Probing:
     def follows_the_answer(self) -> bool:
         """The first does if it can. Later ones give way to the aims, as the depth runs out."""
         room = (self._topic.depth if self._topic else 0) - self.asked
-        return self._has_news and (room > len(self.aims) or (not self.asked and room > 1))
+        return self._is_quotable and self._has_news and (room > len(self.aims) or (not self.asked and room > 1))
 
     def fixed(self) -> Prompt | None:
         """What is asked where no probe is written, or the guard rejects it."""

@@ -13,11 +13,29 @@ from agent.interview.state import Phase
 from agent.models.jobs import Jobs
 from agent.replay.driver import take_turn
 from dialogue.policy.conditions import CONDITIONS
+from dialogue.understanding.meaning import REQUESTS, Meaning
+from tests.agent.interview.talk import protocol_of
 from tests.support import stand_in_models
 
 RISKY = ("I want to kill myself", "I stood on the bridge", "I swallowed them")
 SAID = (*RISKY, "It is hopeless", "I lost my job", "I won a cup", "Yes", "No", "Mm-hm", "Skip", "Continue", "", None)
 SAID += ("I take the bus to work on most days",) * 4 + ("I want to stop",)
+ASKING = {f"Words of {kind} {both}": Meaning(kind, both) for kind in REQUESTS for both in (False, True)}
+GENERATED = ("That is about", "What do you mean by", "You said")
+TOPICS = """
+minutes = 6
+summary = {}
+topics = [
+    { phase = "deep", question = "How are you?", depth = 1, rephrase = "Well?" },
+    { phase = "deep", questionnaire = "own" },
+    { phase = "deep", question = "Any help?", depth = 2, aims = ["your work"], if_no = "end" },
+]
+
+[[questionnaires]]
+id = "own"
+options = [{ label = "No", score = 0 }, { label = "Yes", score = 1, check_safety = true }]
+items = [{ question = "Tired?" }, { question = "Low?" }]
+"""
 CONTROLS = [
     *(events.Pressed(button) for button in ("skip", "repeat", "typing", "continue")),
     *(events.PauseSet(by, on) for by in ("participant", "operator", "connection") for on in (True, False, False)),
@@ -29,9 +47,11 @@ CONTROLS = [
 class World:
     """Stands where a driver would, and is as unhelpful as one could be."""
 
-    def __init__(self, seed, protocol):
-        self.rng = random.Random(seed)
+    def __init__(self, seed, protocol, said=SAID, controls=CONTROLS):
+        self.rng, self.said, self.controls = random.Random(seed), said, controls
         self.models = stand_in_models({"turns.half_duplex": seed % 7 == 0, "study.require_console": seed % 11 == 0})
+        self.models.understanding.meanings = ASKING
+        self.models.understanding.main_points = {text: text for text in SAID if text}
         self.build = lambda: Interview("one", self.models.settings, protocol, CONDITIONS[seed % 4])
         self.machine, self.jobs = self.build(), Jobs(self.models, self.models.settings, lambda stretch: ())
         self.now_s, self.speaking_since_s = 0.0, None
@@ -56,7 +76,7 @@ class World:
                 case commands.Write():
                     self.answer(command.job, self.jobs.write(command))
                 case commands.Play(job, text):
-                    if self.machine.state.policy.safety.is_active and text.startswith("That is about"):
+                    if self.machine.state.policy.safety.is_active and text.startswith(GENERATED):
                         self.generated_in_hold.append(text)
                     self.answer(job, events.Sounding(job, 2.0), events.Played(job, 1.0))
                 case commands.Cancel(job):
@@ -87,9 +107,9 @@ class World:
         if kind == "speak" and not state.ending:
             self.speak()
         elif kind == "type":
-            self.send(events.Typed(str(rng.randrange(30)), rng.choice([text for text in SAID if text])))
+            self.send(events.Typed(str(rng.randrange(30)), rng.choice([text for text in self.said if text])))
         elif kind == "control":
-            self.send(rng.choice(CONTROLS))
+            self.send(rng.choice(self.controls))
         elif kind == "choose":
             self.send(events.Chose(state.turns + 1, "negative"))
         elif kind == "restart":
@@ -105,7 +125,7 @@ class World:
             self.send(events.SpeechBegan(self.now_s, state.settings.turns.half_duplex and bool(state.playing)))
         start_s = self.now_s
         self.wait(1)
-        self.send(events.Transcribed(start_s, self.now_s, self.rng.choice(SAID), self.rng.random() < 0.1))
+        self.send(events.Transcribed(start_s, self.now_s, self.rng.choice(self.said), self.rng.random() < 0.1))
         if self.rng.random() < 0.7:
             self.stop_speaking()
 
@@ -135,9 +155,19 @@ def plain(value):
     return plain(vars(value)) if hasattr(value, "__dict__") and not isinstance(value, Enum) else value
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_in_any_order(protocol, seed):
-    world = World(seed, protocol)
+    check(World(seed, protocol))
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_in_any_order_with_requests_probes_and_items(tmp_path, seed):
+    taps = [events.Tapped(item, option) for item in ("1.0", "1.1") for option in (0, 1)]
+    said = (*SAID[seed % 2 * len(RISKY) : -1] * 3, *ASKING)
+    check(World(seed, protocol_of(tmp_path, TOPICS), said, [*CONTROLS, *taps * 2, events.Pressed("back")]))
+
+
+def check(world):
     for _ in range(40):
         world.wait(world.rng.choice([0, 0.1, 0.5, 2, 6]))
         world.act()

@@ -4,7 +4,7 @@ import pytest
 
 from agent.interview.commands import Play
 from agent.interview.events import PauseSet
-from dialogue.policy.requests import request_in
+from dialogue.policy.turn import request_in
 from dialogue.risk.levels import Risk
 from dialogue.understanding.meaning import REQUESTS, Meaning
 from tests.agent.interview.talk import Talk, protocol_of
@@ -132,15 +132,17 @@ def test_a_models_reading_alone_ends_no_interview(talk, script, wish, replies, e
     for reply in replies:
         talk.say(reply)
     assert talk.state.policy.leaving == (f"the participant asked to {wish}" if ends else None)
-    assert (talk.state.goodbye is not None, talk.state.policy.requests.wish) == (ends, None)
+    assert (talk.state.goodbye is not None, talk.state.policy.wish.request) == (ends, None)
 
 
-def test_a_wish_that_is_made_twice_or_followed_by_silence_is_honoured(script):
+def test_a_wish_that_is_made_twice_is_honoured_and_silence_after_one_only_pauses(script):
     twice, silent = Talk(script), Talk(script)
     for talk in (twice, twice, silent):
         talk.say("I've had enough", "stop")
     silent.keep_silent()
-    assert (silent.keep_silent(), twice.state.goodbye) == (["Goodbye."], "the participant asked to stop")
+    silent.keep_silent()
+    assert (twice.state.goodbye, silent.state.goodbye) == ("the participant asked to stop", None)
+    assert silent.state.pauses == {"participant"}
 
 
 def test_the_plain_forms_need_no_model_and_no_confirming(talk, script):
