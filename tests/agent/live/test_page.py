@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from agent.live.workers import cancel
 from agent.records.reading import read_run
+from agent.settings.paths import CONFIG
 from perception.recordings.media import to_pixels, video_frames
 from tests.agent.live.browser import chromium, consent, inspect, press, type_answer
 from tests.agent.live.lab import ORDINARY, lab_for_browsers, quick_models
@@ -54,8 +55,8 @@ class Relay:
 
 
 @contextlib.contextmanager
-def visit(folder, audio=None, **options):
-    with lab_for_browsers(folder / "out", models=quick_models({"interview.silence_s": 120}, sees=True)) as lab:
+def visit(folder, audio=None, overrides=None, **options):
+    with lab_for_browsers(folder / "out", models=quick_models({"interview.silence_s": 120} | (overrides or {}), sees=True)) as lab:
         relay = Relay(lab)
         asyncio.run_coroutine_threadsafe(relay.open(), lab.loop).result()
         try:
@@ -217,3 +218,17 @@ def test_the_worklet_changes_rates_without_a_seam_or_an_alias(tmp_path):
             amplitudes = np.abs(np.fft.rfft(samples[-5 * own_rate :])) / (2.5 * own_rate)
             assert amplitudes[5 * hz] == pytest.approx(0.3, rel=0.01)
             assert np.linalg.norm(np.delete(amplitudes, 5 * hz)) < 0.002
+
+
+def test_an_item_is_answered_and_changed_by_a_tap(tmp_path):
+    with visit(tmp_path, overrides={"interview.protocol": CONFIG / "protocols/check_in.toml"}) as here:
+        page = here.page
+        start(page)
+        type_answer(page, ORDINARY)
+        page.get_by_role("group", name="little interest").get_by_role("button", name="Several days").click()
+        expect(page.get_by_role("group", name="feeling down")).to_contain_text("Nearly every day")
+        inspect(page, "options")
+        press(page, "Change my last answer")
+        page.get_by_role("group", name="little interest").get_by_role("button", name="Not at all").click()
+        expect(page.get_by_role("group", name="feeling down")).to_contain_text("Nearly every day")
+        assert [(event["item"], event["score"]) for event in here.logged().events("item")] == [("1", 1), ("1", 0)]
