@@ -29,16 +29,17 @@ function details({ reason, emotion, causes, distractors, reply, modalities, timi
   return create("dl", "", ...shown.flatMap(([name, value]) => [create("dt", "", name), create("dd", "", value)]));
 }
 
-export function describeTurn(record, correction, correct) {
-  const verdict = [record.opportunity?.label ?? "no verdict", record.operator?.choice && `you chose ${record.operator.choice}`];
+export function describeTurn(record, who, correction, correct) {
+  const choice = record.operator?.choice;
+  const verdict = [record.opportunity?.label ?? "no verdict", choice ? `you chose ${choice}` : "wizard" in record.timings_ms && "no choice came, so the model decided"];
   const heading = [`Turn ${record.turn}${record.typed ? " (typed)" : ""}`, ...verdict, spaced(record.action)];
   const buttons = LABELS.map((label) => {
     const button = Object.assign(create("button", "", label), { value: label, onclick: () => correct(label) });
     button.ariaPressed = String(label === correction);
     return button;
   });
-  const labelling = Object.assign(create("div", "controls quiet", "It should have been", ...buttons), { role: "group" });
-  labelling.ariaLabel = `Correct the label of turn ${record.turn}`;
+  const labelling = Object.assign(create("div", "controls quiet", `For ${who} it should have been`, ...buttons), { role: "group" });
+  labelling.ariaLabel = `Correct the label of turn ${record.turn} for ${who}`;
   return create(
     "div",
     `turn ${record.action}`,
