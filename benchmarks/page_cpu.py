@@ -5,6 +5,7 @@ The baseline is the same browser on the consent form, where nothing moves. `--ag
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -71,10 +72,12 @@ def measure(browser: Browser, address: str, case: str | None, commit: str | None
         page.locator("#consent-form button").click()
         page.locator("#start").click()
         expect(page.locator("#progress-label")).to_contain_text("Topic", timeout=90_000)
-        expect(page.locator("#state")).to_have_text("Listening", timeout=90_000)
+        expect(page.locator("#state")).to_have_text(re.compile("Listening|to type"), timeout=90_000)
     percent = percent_of_a_core(browser, page, seconds)
     if case:
         page.locator("#end").click()
+        if page.locator("#ending").count():  # Another commit's page may not ask.
+            page.locator("#ending [value=yes]").click()
         page.locator("#debrief").wait_for(timeout=90_000)
     page.context.close()
     return percent

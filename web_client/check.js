@@ -46,14 +46,20 @@ async function playTone() {
   tone.stop(1);
 }
 
-/** While the browser is asking, they may begin without the devices. Resolves to null if they do. */
-async function openOrType(withCamera) {
+/** Resolves to the id of the next button to be pressed. */
+function nextPress() {
+  return new Promise((resolve) => {
+    for (const id of ["start", "retry", "check-back"]) element(id).onclick = () => resolve(id);
+  });
+}
+
+/** While the browser is asking, they may go back or begin without the devices. It then resolves to that button's id. */
+async function openUnlessPressed(withCamera) {
   const opening = openDevices(withCamera);
-  if (await unlessAsking(opening)) return opening;
-  showText(element("start"), TYPE_INSTEAD);
-  const opened = await Promise.race([opening, new Promise((resolve) => (element("start").onclick = () => resolve(null)))]);
-  if (!opened) opening.then(({ stream }) => release(stream));
-  return opened;
+  const first = Promise.race([opening, nextPress()]);
+  if (!(await unlessAsking(first))) showText(element("start"), TYPE_INSTEAD);
+  if (typeof (await first) === "string") opening.then(({ stream }) => release(stream));
+  return first;
 }
 
 /** Resolves to the stream to begin with, or to null if the participant goes back. */
@@ -62,10 +68,9 @@ export async function checkDevices(withCamera) {
   element("tone").onclick = playTone;
   for (;;) {
     element("start").hidden = element("retry").hidden = element("framing").hidden = true;
-    element("check-back").onclick = null;
     setText(element("level-advice"), "Please allow the microphone when your browser asks.");
-    const opened = await openOrType(withCamera);
-    if (!opened) return new MediaStream();
+    const opened = await openUnlessPressed(withCamera);
+    if (typeof opened === "string") return opened === "start" ? new MediaStream() : null;
     const { stream, problem } = opened;
     const hasCamera = stream.getVideoTracks().length > 0;
     if (problem || (withCamera && !hasCamera)) showMessage(problem ?? "The camera is off. The interview works without it.");
@@ -76,9 +81,7 @@ export async function checkDevices(withCamera) {
     element("framing").hidden = !hasCamera;
     element("preview").srcObject = stream;
     const stopFollowing = follow(stream);
-    const pressed = await new Promise((resolve) => {
-      for (const id of ["start", "retry", "check-back"]) element(id).onclick = () => resolve(id);
-    });
+    const pressed = await nextPress();
     stopFollowing();
     element("preview").srcObject = null;
     if (pressed === "start") return stream;

@@ -2,7 +2,7 @@
 
 import { ask, Call, untilReachable } from "./call.js";
 import { audioProcessing, release } from "./devices.js";
-import { element, setText } from "./dom.js";
+import { confirmWith, element, setAvailable, setText } from "./dom.js";
 import * as memory from "./memory.js";
 import { showOptions } from "./options.js";
 import { Typing } from "./typing.js";
@@ -26,8 +26,9 @@ export class Interview {
   #triesWebRtc = true;
   #typing;
   #explaining;
-  /** Whether it ended with a typed answer unconfirmed. */
-  leftUnsent = false;
+  #owed;
+  /** What had been typed and not taken when it ended. */
+  left;
   /** From the server's `began`: the way back, the withdrawal code and the survey. */
   keys;
 
@@ -45,7 +46,7 @@ export class Interview {
     const send = (message) => this.#connected && this.#call.send(message);
     this.#typing = new Typing(send, this.#welcome.max_typed, Boolean(this.keys));
     this.#wireButtons();
-    this.#wireDone();
+    this.#wireKeys();
     this.#wireDevices();
     const outcome = await new Promise((resolve) => {
       this.#finish = resolve;
@@ -57,7 +58,8 @@ export class Interview {
     release(this.#stream);
     view.showSelf(null);
     view.clearCaptions();
-    this.leftUnsent = this.#typing.close();
+    element("ending").close();
+    this.left = this.#typing.close();
     return outcome;
   }
 
@@ -82,8 +84,30 @@ export class Interview {
     this.#finish?.({ type: "ended", how: "left" });
   }
 
-  pause() {
-    this.#call.send({ type: "pause" });
+  /** Resolves to what `job` does. A pause that was already theirs stays. */
+  async pauseFor(job) {
+    const wasPaused = this.#pausedBy.includes("participant");
+    this.#setPaused(true);
+    const result = await job();
+    if (!wasPaused && !result) this.#setPaused(false);
+    return result;
+  }
+
+  /** With no connection, it is sent when there is one. */
+  #setPaused(on) {
+    const order = { type: on ? "pause" : "resume" };
+    this.#owed = this.#connected && this.#call.send(order) ? null : order;
+  }
+
+  async #askToEnd() {
+    const typing = this.#typing;
+    const maySend = Boolean(typing.draft) && !typing.isTooLong;
+    element("last-answer").hidden = !maySend;
+    element("send-draft").checked = true;
+    element("draft-too-long").hidden = !typing.isTooLong;
+    if (!(await confirmWith(element("ending"))) || !this.#finish) return;
+    if (maySend && element("send-draft").checked) typing.submit();
+    this.end();
   }
 
   /** Once it has begun, only the server's word that it is over stops the page from trying again. */
@@ -128,6 +152,8 @@ export class Interview {
         view.clearMessage(UNREACHABLE);
         this.#pausedBy = []; // The server says next if it is paused.
         this.#typing.began();
+        if (this.#owed) this.#call.send(this.#owed);
+        this.#owed = null;
       },
       received: ({ id }) => this.#typing.received(id),
       state: ({ state }) => (this.#state = state),
@@ -136,16 +162,13 @@ export class Interview {
         this.#questionIsOpen = open;
         view.showProgress(message);
       },
-      options: () => showOptions(message, (choice) => this.#connected && this.#call.send(choice)),
+      options: () => showOptions(message, (choice) => this.#call.send(choice)),
       caption: view.showCaption,
       lips: ({ shapes }) => this.#ending || this.#face.speak(shapes, this.#call.voiceDelayS),
       nod: () => this.#face.nod(),
       expression: ({ name }) => this.#face.express(name),
       resources: view.showHelp,
-      hold: ({ on, supervised }) => {
-        element("continue").hidden = !on;
-        setText(element("continue"), supervised ? "Ask to continue" : "Continue the interview");
-      },
+      hold: view.showHold,
       error: ({ code }) => {
         if (code === "typed") return this.#typing.refused();
         if (code === "malformed") this.#typing.rejected();
@@ -161,26 +184,28 @@ export class Interview {
     const pauses = { participant: "paused", operator: "held", console: "waiting" };
     const pause = pauses[Object.keys(pauses).find((by) => this.#pausedBy.includes(by))];
     const connecting = this.keys ? "reconnecting" : "connecting";
-    view.showState(this.#ending ? "ending" : this.#connected ? (pause ?? this.#state) : connecting);
+    const canHear = this.#stream.getAudioTracks().some(({ readyState }) => readyState === "live");
+    const activity = this.#state === "listening" && !canHear ? "reading" : this.#state;
+    view.showState(this.#ending ? "ending" : this.#connected ? (pause ?? activity) : connecting);
+    element("answer").placeholder = canHear ? "Speak, or type an answer" : "Type an answer";
     for (const track of this.#stream.getTracks()) track.enabled = !this.#pausedBy.length;
     setText(element("pause"), this.#pausedBy.includes("participant") ? "Resume" : "Pause");
-    view.setAvailable("pause", this.#connected && !this.#ending);
-    view.setAvailable("send", this.keys && !this.#ending && !this.#pausedBy.length);
-    for (const id of ["skip", "repeat"]) view.setAvailable(id, live && this.#questionIsOpen);
+    setAvailable(element("pause"), this.#connected && !this.#ending);
+    setAvailable(element("end"), !this.#ending);
+    setAvailable(element("send"), this.keys && !this.#ending && !this.#pausedBy.length);
+    for (const id of ["skip", "repeat"]) setAvailable(element(id), live && this.#questionIsOpen);
+    setAvailable(element("done"), live && canHear);
+    for (const option of element("options").children) setAvailable(option, live);
   }
 
   #wireButtons() {
-    const onPress = (id, type) => {
-      element(id).onclick = () => element(id).ariaDisabled === "true" || this.#call.send({ type: type() });
-    };
-    for (const id of ["skip", "repeat", "continue"]) onPress(id, () => id);
-    onPress("pause", () => (this.#pausedBy.includes("participant") ? "resume" : "pause"));
-    element("end").onclick = () => this.end();
+    for (const type of ["skip", "repeat", "continue", "done"]) element(type).onclick = () => this.#call.send({ type });
+    element("pause").onclick = () => this.#setPaused(!this.#pausedBy.includes("participant"));
+    element("end").onclick = () => this.#askToEnd();
   }
 
-  /** It ends the wait after a spoken answer. Enter and Space press it, unless they have other work to do. */
-  #wireDone() {
-    element("done").onclick = () => this.#connected && this.#call.send({ type: "done" });
+  /** Enter and Space press "Done answering", unless they have other work to do. */
+  #wireKeys() {
     document.onkeydown = (event) => {
       const isFree = !event.target.closest("a, button, input, select, textarea, summary, dialog, [tabindex='0']");
       if (!isFree || !["Enter", " "].includes(event.key) || !element("done").offsetParent) return;
@@ -193,7 +218,10 @@ export class Interview {
     element("done").hidden = !this.#stream.getAudioTracks().length;
     view.showSelf(this.#stream);
     for (const microphone of this.#stream.getAudioTracks()) {
-      microphone.onended = () => view.showMessage("Your microphone was disconnected. Plug it in and reload, or type.");
+      microphone.onended = () => {
+        view.showMessage("Your microphone was disconnected. Plug it in and reload, or type.");
+        this.#refresh();
+      };
     }
   }
 }

@@ -4,16 +4,19 @@ import { ask, untilReachable } from "./call.js";
 import { checkDevices } from "./check.js";
 import { askConsent } from "./consent.js";
 import { openDevices, release, unlessAsking } from "./devices.js";
-import { create, element, showText } from "./dom.js";
+import { create, element, ignoreSlips, showText } from "./dom.js";
 import { Face } from "./face.js";
 import { Interview, UNREACHABLE } from "./interview.js";
 import * as memory from "./memory.js";
 import * as view from "./view.js";
-import { offerWithdrawal } from "./withdrawal.js";
+import { offerWithdrawal, untilWithdrawn } from "./withdrawal.js";
 
 const SAVED = "Answers given so far are saved.";
 const LOST = `The connection to Harken was lost. ${SAVED}`;
+const SILENT = `Harken heard no answer for a long time, so it ended the interview. ${SAVED}`;
 const STOPPED = {
+  "nobody answered": `${SILENT} If you were speaking, your microphone may not have worked: please tell the researcher.`,
+  "nobody answered after the crisis script": SILENT,
   "a fault": `Something went wrong on our side, and the interview had to stop. ${SAVED}`,
   "the server was stopped": `Harken was switched off, so the interview has stopped. ${SAVED}`,
   "the connection was lost": LOST,
@@ -23,19 +26,33 @@ const STOPPED = {
 };
 const UNSAVED = "Harken could not save all of the interview. Please tell the researcher.";
 const UNSENT = "The last answer that you typed may not have reached Harken.";
+const DRAFT = "What you were still typing was not sent.";
+const DELETED = "Your data has been deleted";
 
 const face = new Face(element("face"));
 let interview = null;
 let keys = memory.recall();
-let withdrawn = false;
+let isWithdrawn = false;
+
+/** Everything stops, the devices included, and this browser keeps nothing. */
+function showWithdrawn(title) {
+  isWithdrawn = true;
+  interview?.end();
+  memory.forgetCode(keys?.code);
+  memory.forget();
+  keys = null;
+  view.showNotice(title, "You have withdrawn from the study. Thank you for your time. You can close this page.");
+  element("withdraw").hidden = true;
+}
 
 function showDebrief(note) {
-  interview = null;
-  if (withdrawn) return;
-  memory.forgetWayBack(keys);
+  memory.forgetWayBack({ ...keys, note });
   view.showStep("debrief");
   view.showMessage(note);
   showText(element("code"), keys.code);
+  const text = `Your withdrawal code is ${keys.code}\nTo have your data deleted, give it to the researcher, or enter it at ${new URL(".", location)}\n`;
+  element("save-code").href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  untilWithdrawn(keys.code).then(() => keys && showWithdrawn(DELETED));
   element("survey").hidden = !keys.survey;
   element("survey").href = keys.survey ?? "";
 }
@@ -45,18 +62,23 @@ function showUnreachable() {
 }
 
 async function hold(stream, welcome, consent) {
+  if (isWithdrawn) return release(stream);
   interview = new Interview(face, stream, welcome, welcome.resumable && keys);
   const outcome = await interview.run(consent);
-  keys = interview.keys;
-  if (outcome?.code === "replaced") {
-    interview = keys = null;
+  const { left } = interview;
+  [keys, interview] = [interview.keys, null];
+  if (isWithdrawn || outcome?.how === "the participant withdrew") {
+    const { code } = keys ?? {};
+    showWithdrawn(isWithdrawn ? DELETED : "Your data is being deleted");
+    if (code) untilWithdrawn(code).then(() => showWithdrawn(DELETED));
+  } else if (outcome?.code === "replaced") {
+    keys = null;
     view.showNotice("This window is no longer in use", outcome.message, true);
   } else if (keys?.code) {
     const why = outcome?.saved === false ? UNSAVED : outcome?.type === "ended" ? STOPPED[outcome.how] : LOST;
-    showDebrief([why, interview.leftUnsent && UNSENT].filter(Boolean).join(" "));
-    if (outcome?.withdraw && !withdrawn && !element("withdrawal").open) await withdraw();
+    showDebrief([why, left.unsent && UNSENT, left.draft && DRAFT].filter(Boolean).join(" "));
+    if (outcome?.withdraw && !element("withdrawal").open) await withdraw();
   } else {
-    interview = null;
     if (outcome) view.showNotice("The interview did not begin", outcome.message ?? "", true);
     else showUnreachable();
   }
@@ -88,9 +110,9 @@ async function resume(welcome) {
 
 async function begin() {
   const { welcome, error } = await greet();
-  if (withdrawn) return;
+  if (isWithdrawn) return;
   if (welcome?.resumable) return resume(welcome);
-  if (keys?.code) return showDebrief(memory.recallWords()?.unsent.length ? UNSENT : null);
+  if (keys?.code) return showDebrief(memory.recallWords()?.unsent.length ? UNSENT : keys.note);
   if (!welcome && !error) return showUnreachable();
   keys = null;
   memory.forget();
@@ -104,20 +126,18 @@ async function begin() {
 }
 
 async function withdraw() {
+  // They have no code yet and nothing to delete, so asking is enough to turn the devices off.
+  if (document.body.dataset.step === "check") element("check-back").click();
   const code = (interview?.keys ?? keys)?.code;
-  interview?.pause();
-  if (!(await offerWithdrawal(code))) return;
-  withdrawn = true;
-  interview?.end();
-  keys = null;
-  memory.forget();
-  view.showNotice("Your data has been deleted", "Thank you for your time. You can close this page.");
-  element("withdraw").hidden = true;
+  const offer = () => offerWithdrawal(code);
+  if (await (interview?.pauseFor(offer) ?? offer())) showWithdrawn(DELETED);
 }
 
+ignoreSlips();
 element("withdraw").onclick = withdraw;
 element("notice-retry").onclick = () => location.reload();
 element("finish").onclick = () => {
+  memory.forgetCode(keys.code);
   memory.forget();
   if (!memory.link) return location.reload();
   keys = null;

@@ -19,12 +19,29 @@ export const link = fresh ?? attempt(() => sessionStorage.getItem("link"));
 
 const KEY = `interview ${link ?? ""}`;
 const WORDS = `words ${link ?? ""}`;
+const LAST_CODE = "last code";
 
-/** With a link, the way back outlives the tab. The withdrawal code never does. */
-export function remember(interview) {
+/** With a link, all of it outlives the tab. With none, the next visitor may be someone else, so only the code does. */
+function store(interview) {
   attempt(() => sessionStorage.setItem(KEY, JSON.stringify(interview)));
-  if (link) attempt(() => localStorage.setItem(KEY, JSON.stringify({ resume: interview.resume })));
+  if (link) attempt(() => localStorage.setItem(KEY, JSON.stringify(interview)));
+  else if (lastCode()?.code !== interview.code) {
+    attempt(() => localStorage.setItem(LAST_CODE, JSON.stringify({ code: interview.code, at: Date.now() })));
+  }
+}
+
+export function remember(interview) {
+  store(interview);
   keepPage();
+}
+
+/** The `code` of this browser's last interview without a link, and the time `at` which that began. */
+export function lastCode() {
+  return attempt(() => JSON.parse(localStorage.getItem(LAST_CODE)));
+}
+
+export function forgetCode(code) {
+  if (lastCode()?.code === code) attempt(() => localStorage.removeItem(LAST_CODE));
 }
 
 export function recall() {
@@ -53,7 +70,7 @@ export function forget() {
 }
 
 /** Only what the debrief shows is kept, so that the next person at this screen cannot reopen the interview. */
-export function forgetWayBack({ code, survey }) {
+export function forgetWayBack(interview) {
   forget();
-  attempt(() => sessionStorage.setItem(KEY, JSON.stringify({ code, survey })));
+  store({ ...interview, resume: undefined });
 }

@@ -11,6 +11,8 @@ export function showOptions({ item, question, labels, back }, send) {
   const buttons = labels.map((label, option) => button(label, "", { type: "tap", item, option }));
   if (back) buttons.push(button("Change my last answer", "plain", { type: "back" }));
   group.replaceChildren(...buttons);
+  // Until the next topic, so that the page does not jump between items.
+  if (item) element("interview").classList.add("questionnaire");
   group.ariaLabel = question ?? "Options";
   // The focus waits on the group, so that a second press of Enter cannot answer the next item.
   if (hadFocus) group.focus({ preventScroll: true });

@@ -1,6 +1,6 @@
 // Typed answers. Each is kept, across reloads too, until the server confirms that it is in the journal.
 
-import { element } from "./dom.js";
+import { element, showText } from "./dom.js";
 import * as memory from "./memory.js";
 import { showUnsent } from "./view.js";
 
@@ -11,6 +11,7 @@ const SHOW_AFTER_MS = 400;
 export class Typing {
   #box = element("answer");
   #send;
+  #maxLength;
   #unsent = [];
   #awaited = null;
   #typedAt = 0;
@@ -20,16 +21,19 @@ export class Typing {
   /** `send` returns whether it could. */
   constructor(send, maxLength, isResumed) {
     this.#send = send;
+    this.#maxLength = maxLength;
     const kept = isResumed && memory.recallWords();
     this.#unsent = kept?.unsent ?? [];
     this.#isKept = isResumed;
-    Object.assign(this.#box, { maxLength, value: kept?.draft ?? "" });
+    this.#box.value = kept?.draft ?? "";
+    this.#showLength();
     if (this.#box.value) this.#typedAt = Date.now();
     showUnsent(this.#unsent);
     this.#box.oninput = () => {
       const wasIdle = Date.now() - this.#typedAt > TYPING_MS;
       this.#typedAt = Date.now();
       this.#keep();
+      this.#showLength();
       if (wasIdle) this.#remind();
     };
     this.#box.onkeydown = (event) => {
@@ -39,8 +43,16 @@ export class Typing {
     };
     element("typed").onsubmit = (event) => {
       event.preventDefault();
-      if (element("send").ariaDisabled !== "true") this.#submit();
+      if (element("send").ariaDisabled !== "true") this.submit();
     };
+  }
+
+  get draft() {
+    return this.#box.value.trim().toWellFormed();
+  }
+
+  get isTooLong() {
+    return [...this.draft].length > this.#maxLength;
   }
 
   /** On each connection. */
@@ -76,18 +88,19 @@ export class Typing {
     for (const answer of this.#unsent) this.#send({ type: "typed", ...answer });
   }
 
-  /** Returns whether an answer was never confirmed. */
+  /** Returns what was left: an `unsent` answer, which was never confirmed, and a `draft`. */
   close() {
     clearInterval(this.#timer);
-    const unsent = this.#unsent.splice(0);
+    const left = { unsent: this.#unsent.splice(0).length > 0, draft: Boolean(this.draft) };
     this.#box.value = "";
     showUnsent([]);
-    return unsent.length > 0;
+    return left;
   }
 
-  #submit() {
-    const text = this.#box.value.trim().toWellFormed();
-    if (!text) return;
+  submit() {
+    const text = this.draft;
+    this.#showLength();
+    if (!text || this.isTooLong) return;
     this.#unsent.push({ id: crypto.randomUUID(), text });
     this.#box.value = "";
     this.#keep();
@@ -99,6 +112,13 @@ export class Typing {
   #sendNext() {
     const [answer] = this.#unsent;
     if (answer && !this.#awaited && this.#send({ type: "typed", ...answer })) this.#awaited = answer.id;
+  }
+
+  #showLength() {
+    const [length, limit] = [[...this.draft].length, this.#maxLength].map((count) => count.toLocaleString("en"));
+    const advice = `That is ${length} characters, and the limit is ${limit}. Please shorten it, or send it in parts.`;
+    showText(element("too-long"), this.isTooLong ? advice : null);
+    this.#box.ariaInvalid = String(this.isTooLong);
   }
 
   #remind() {

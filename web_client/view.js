@@ -1,12 +1,13 @@
 // Draws the participant's page.
 
 import { linked } from "./contacts.js";
-import { create, element, setText, showText } from "./dom.js";
+import { create, element, setAvailable, setText, showText } from "./dom.js";
 
 const STATES = {
   connecting: "Connecting…",
   reconnecting: "Reconnecting…",
   listening: "Listening",
+  reading: "Waiting for you to type",
   thinking: "Thinking",
   speaking: "Speaking",
   paused: "Paused. Harken is not listening.",
@@ -40,7 +41,7 @@ export function showState(state) {
   document.body.dataset.state = state;
   setText(element("state"), STATES[state]);
   // A screen reader that announced each turn's states would talk over the voice, and into the microphone.
-  element("state").ariaLive = ["listening", "thinking", "speaking"].includes(state) ? "off" : "polite";
+  element("state").ariaLive = ["listening", "reading", "thinking", "speaking"].includes(state) ? "off" : "polite";
 }
 
 export function showMessage(text) {
@@ -65,13 +66,18 @@ export function showSelf(stream) {
 }
 
 export function showProgress({ number, total }) {
+  if (number !== element("progress").value) element("interview").classList.remove("questionnaire");
   Object.assign(element("progress"), { max: total, value: number });
   setText(element("progress-label"), number ? `Topic ${number} of ${total}` : "Welcome");
 }
 
-/** Not `disabled`, which would throw a keyboard user's focus away at every turn. */
-export function setAvailable(id, available) {
-  element(id).ariaDisabled = String(!available);
+export function showHold({ on, supervised, asked }) {
+  const button = element("continue");
+  if (on && button.hidden) showHelp();
+  button.hidden = !on;
+  const labels = supervised ? ["Ask to continue", "You have asked to continue"] : ["Continue the interview", "Continuing in a moment…"];
+  setText(button, labels[Number(asked)]);
+  setAvailable(button, !asked);
 }
 
 export function showCaption({ speaker, text, final }) {
@@ -81,14 +87,13 @@ export function showCaption({ speaker, text, final }) {
     unfinishedCaption = null;
   }
   if (!text) return;
-  const last = captions.lastElementChild;
-  if (speaker === "agent" && last?.className === "agent") {
-    last.append(` ${text}`);
-  } else {
-    const caption = create("p", speaker, create("b", "", NAMES[speaker]), text);
-    if (!final) [unfinishedCaption, caption.ariaHidden] = [caption, "true"];
-    captions.append(caption);
+  // A line that is said again moves to the end, unless they have answered it.
+  for (let line = captions.lastElementChild; speaker === "agent" && line?.className === "agent"; line = line.previousElementSibling) {
+    if (line.lastChild.data === text) line.remove();
   }
+  const caption = create("p", speaker, create("b", "", NAMES[speaker]), text);
+  if (!final) [unfinishedCaption, caption.ariaHidden] = [caption, "true"];
+  captions.append(caption);
   captions.scrollTop = captions.scrollHeight;
 }
 
@@ -103,7 +108,7 @@ export function listResources(items) {
 
 export function showHelp() {
   element("help").hidden = false;
-  element("help").scrollIntoView({ block: "nearest" });
+  element("help").firstElementChild.open = true;
 }
 
 /** The next person at this screen must not read the last one's words. */
