@@ -18,6 +18,8 @@ from perception.opportunity.detector import Trace, Verdict
 
 RATE = 16_000
 PLAIN = {"replay.cache": False, "interview.max_depth": 0}  # A test of probes asks for them.
+# For processes of their own, each of which loads a speaker again.
+USE_SMALL_SPEAKER = "--set=models.speaker=HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 
 
 def read_lines(path):

@@ -1,9 +1,7 @@
 """Harken as a lab installs it: away from the checkout, on a server with no libGL, and with no way out."""
 
 import ast
-import asyncio
 import ipaddress
-import json
 import os
 import re
 import shutil
@@ -18,11 +16,11 @@ import pytest
 
 from agent import Harken
 from agent.records.reading import read_run
-from tests.agent.live.browser import served
-from tests.agent.live.lab import Visitor
+from tests.support import USE_SMALL_SPEAKER
 
 ROOT = Path(__file__).parents[2]
 TRACED_S = 90
+SHIPPED = ("agent", "dialogue", "perception", "config", "web_client")
 POSIX_ONLY = {"fcntl", "resource", "pwd", "grp", "termios", "fork", "setsid", "getuid", "geteuid", "fchmod", "killpg"}
 POSIX_ONLY |= {"add_signal_handler", "sched_getaffinity", "SIGHUP", "SIGKILL", "SIGALRM", "statvfs", "symlink_to"}
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it stands in for a Linux server")
@@ -62,9 +60,7 @@ def from_wheel(tmp_path_factory, desk):
 
     folder = tmp_path_factory.mktemp("wheel")
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
-    harken = install(folder / "env", wheel)
-    subprocess.run([harken, "fetch"], check=True, **desk)
-    return harken
+    return install(folder / "env", wheel)
 
 
 @on_linux
@@ -73,6 +69,7 @@ def test_from_a_wheel_a_whole_interview_and_a_replay_never_reach_beyond_loopback
     if not all(map(shutil.which, ("strace", "unshare", "ip"))) or subprocess.run([*alone, "true"]).returncode:
         assert not os.environ.get("CI"), "CI must be able to trace in a network namespace"
         pytest.skip("it needs strace, ip, and a network namespace of its own")
+    subprocess.run([from_wheel, "fetch", USE_SMALL_SPEAKER], check=True, **desk)
     command = [*alone, sys.executable, "-m", "tests.agent.traced_day", from_wheel, tmp_path, desk["cwd"], str(TRACED_S)]
     subprocess.run(command, check=True, cwd=ROOT, timeout=900)
     (live,), (replayed,) = read_run(tmp_path / "out"), read_run(tmp_path / "replayed")
@@ -86,22 +83,18 @@ def test_from_a_wheel_a_whole_interview_and_a_replay_never_reach_beyond_loopback
 
 
 @on_linux
-def test_from_a_git_address_sample_replay_and_serve_work(desk, tmp_path):
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is no git checkout")
+def test_a_git_address_installs_the_very_files_that_the_wheel_does(from_wheel, desk, tmp_path):
+    """So all that the wheel was seen to do, it does too."""
+    if not (ROOT / ".git").exists() or subprocess.check_output(["git", "status", "--porcelain", *SHIPPED], cwd=ROOT):
+        pytest.skip("it needs a git checkout with every change committed")
+
+    def contents(harken):
+        (record,) = harken.parents[1].glob("lib/*/site-packages/*.dist-info/RECORD")
+        return {line for line in record.read_text().splitlines() if line.startswith(SHIPPED) and ".pyc," not in line}
+
     harken = install(tmp_path / "env", f"git+{ROOT.as_uri()}")
-    subprocess.run([harken, "sample", tmp_path / "demo"], check=True, **desk)
-    replay = subprocess.check_output([harken, "replay", tmp_path / "demo", "--out", tmp_path / "run"], **desk)
-    assert json.loads(replay)["status"] == "replayed"
-
-    async def visit(address):
-        visitor = await Visitor(address).call()
-        await visitor.expect("lips")
-        await visitor.leave()
-        await visitor.close()
-
-    with served(tmp_path, harken=[harken], **desk) as server:
-        asyncio.run(visit(server.address))
+    assert contents(harken) == contents(from_wheel) != set()
+    assert b"replay" in subprocess.check_output([harken, "--help"], **desk)
 
 
 def test_the_doctor_times_a_turn_and_says_how_to_mend_a_taken_port(harken, tmp_path):

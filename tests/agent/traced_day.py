@@ -15,7 +15,7 @@ from perception.recordings.media import read_audio
 from tests.agent.live.browser import served
 from tests.agent.live.lab import CONSENT, Visitor
 from tests.agent.test_install import clean
-from tests.support import RATE, portrait
+from tests.support import RATE, USE_SMALL_SPEAKER, portrait
 
 
 async def be_interviewed(address, sample):
@@ -41,13 +41,13 @@ def main(harken, folder, desk, least_s):
         return ["strace", "-f", "--seccomp-bpf", "-s", "0", "-e", calls, "-o", folder / f"{name}.trace", harken]
 
     options = {"cwd": desk, "env": clean(LD_LIBRARY_PATH=desk)}
-    subprocess.run([*traced("sample"), "sample", folder / "demo"], check=True, **options)
     with served(folder, harken=traced("serve"), **options) as server:
         began_s = time.monotonic()
-        try:
+        try:  # A library that reports home waits first, so the rest is done while the server is watched.
+            subprocess.run([*traced("sample"), "sample", folder / "demo"], check=True, **options)
             asyncio.run(be_interviewed(server.address, folder / "demo/900_P"))
             replay = ["replay", folder / "demo", "--asr", "--out", folder / "replayed", "--set=replay.cache=false"]
-            subprocess.run([*traced("replay"), *replay], check=True, **options)
+            subprocess.run([*traced("replay"), *replay, USE_SMALL_SPEAKER], check=True, **options)
             time.sleep(max(0, began_s + least_s - time.monotonic()))
         finally:
             for child in psutil.Process(server.process.pid).children():  # strace passes on no signal.

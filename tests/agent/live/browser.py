@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from agent.commands.sample import write_wav
 from agent.settings.paths import SHIPPED_PROTOCOL
-from tests.support import write_video
+from tests.support import USE_SMALL_SPEAKER, write_video
 
 PATIENCE_MS = 90_000
 CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
@@ -47,8 +48,26 @@ window.heardEnergy = async () =>
   [...(await window.peer.getStats()).values()]
     .find((s) => s.type === "inbound-rtp" && s.kind === "audio").totalAudioEnergy;
 """
+# Notes every pose that the face takes.
+POSES = """
+window.poses = { lips: new Set(), expression: new Set(), lash: new Set(), body: new Set(), nod: new Set() };
+setInterval(() => {
+  const part = (id, name) => document.getElementById(id)?.getAttribute(name);
+  const now = { lips: part("face", "data-lips"), expression: part("face", "data-expression"),
+    lash: part("lash", "d"), body: part("body", "transform"), nod: part("features", "transform") };
+  for (const key in now) if (now[key]) poses[key].add(now[key]);
+}, 30);
+"""
+# Counts the alarm's oscillators. A chime's is stopped as soon as it is started.
+ALARM = """
+window.sounding = 0;
+window.OscillatorNode = class extends OscillatorNode {
+  start() { sounding += 1; super.start(); }
+  stop(when) { sounding -= 1; super.stop(when); }
+};
+"""
 TOKEN = "a-token-for-the-tests"
-DESKTOP, PHONE = {"width": 1200, "height": 760}, {"width": 375, "height": 740}
+DESKTOP, PHONE = {"width": 1200, "height": 760}, {"width": 390, "height": 720}
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -63,7 +82,7 @@ def write_protocol(folder, questions=("How have you been?", "And what else?", "A
 
 @contextlib.contextmanager
 def served(folder, *settings, harken=(sys.executable, "-m", "agent"), **options):
-    command = [*harken, "serve", "--port", "0", "--out", folder / "out"]
+    command = [*harken, "serve", "--port", "0", "--out", folder / "out", USE_SMALL_SPEAKER]
     patient = ("interview.silence_s=120", "reply.deadline_s=60", f"server.console_token={TOKEN}")
     command += [f"--set={item}" for item in (f"interview.protocol={write_protocol(folder)}", *patient, *settings)]
     log = folder / "server.log"
@@ -99,8 +118,10 @@ def chromium(server, folder, audio=None):
             f"--use-file-for-fake-video-capture={folder}/camera.y4m",
         ]
 
-    def open_page(path="", script="", **options):
-        page = browser.new_page(viewport=DESKTOP, ignore_https_errors=True, **options)
+    def open_page(path="", script="", beside=None, **options):
+        """Each is a browser of its own, unless it is a tab `beside` another."""
+        options = {"viewport": DESKTOP, "ignore_https_errors": True} | options
+        page = (beside.context if beside else browser.new_context(**options)).new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         page.on("request", lambda request: request.url.startswith(server.address) or errors.append(request.url))
@@ -123,13 +144,24 @@ def press(page, name):
 
 def consent(page, camera=False, recording=False):
     page.get_by_label("I agree to take part").check()
-    page.get_by_label("Use my camera").set_checked(camera)
-    page.get_by_label("Save a recording").set_checked(recording)
+    if camera:
+        page.get_by_label("Use my camera").check()
+    if recording:
+        page.get_by_label("Save a recording").check()
     press(page, "Continue")
 
 
+def end(page):
+    press(page, "End")
+    press(page, "End the interview")
+
+
+def await_turn(page):
+    expect(page.locator("#state")).to_have_text(re.compile("Listening|Waiting for you to type"))
+
+
 def type_answer(page, text):
-    expect(page.locator("#state")).to_have_text("Listening")
+    await_turn(page)
     page.get_by_label("Type an answer").fill(text)
     page.keyboard.press("Enter")
     expect(page.get_by_role("log")).to_contain_text(text)

@@ -205,7 +205,8 @@ def lab_for_browsers(out, overrides=None, models=None):
 
     async def run():
         async with open_lab(out, overrides, models, media_address=None) as lab:
-            lab.loop = asyncio.get_running_loop()
+            loop = asyncio.get_running_loop()
+            lab.run = lambda job: asyncio.run_coroutine_threadsafe(job, loop).result()
             opened.set_result(lab)
             await asyncio.wrap_future(done)
 

@@ -126,6 +126,7 @@ def speak_a_turn(evaluate, speech):
     shows("captions", "sorry")
     shows("state", "Listening")
     click("#end")
+    click("#ending [value=yes]")
     shows("code", "-")
 
 

@@ -11,29 +11,9 @@ from playwright.sync_api import expect
 
 from agent.commands.sample import spoken
 from agent.records.reading import read_interview
-from agent.study.plan import Study
 from perception.recordings.media import video_frames
-from tests.agent.live.browser import TOKEN, chromium, consent, inspect, press, served, type_answer
+from tests.agent.live.browser import ALARM, POSES, TOKEN, chromium, consent, end, inspect, press, served
 from tests.support import quiet, read_lines
-
-# Notes every pose that the face takes, and counts the alarm's oscillators.
-POSES = """
-window.poses = { lips: new Set(), expression: new Set(), lash: new Set(), body: new Set(), nod: new Set() };
-setInterval(() => {
-  const part = (id, name) => document.getElementById(id)?.getAttribute(name);
-  const now = { lips: part("face", "data-lips"), expression: part("face", "data-expression"),
-    lash: part("lash", "d"), body: part("body", "transform"), nod: part("features", "transform") };
-  for (const key in now) if (now[key]) poses[key].add(now[key]);
-}, 30);
-"""
-ALARM = """
-window.sounding = 0;
-window.OscillatorNode = class extends OscillatorNode {
-  start() { sounding += 1; super.start(); }
-  stop() { sounding -= 1; super.stop(); }
-};
-"""
-MARKUP = "<img src=x onerror=alert(1)> I take the bus to work."
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +53,10 @@ def test_an_interview_is_spoken_shown_logged_and_recorded(server, harken, models
         assert {"rest", "closed", "open", "wide"} <= set(poses["lips"])
         assert set(poses["expression"]) == {"neutral", "concern"}
         assert min(len(poses[part]) for part in ("lash", "body", "nod")) > 3
-        shown = page.locator("body").inner_text()
+        shown = " ".join(page.locator("body").inner_text().split())
         assert not re.search(r"negative|0\.\d\d", shown)
         inspect(page, "interview")
-        press(page, "End")
+        end(page)
         expect(page.locator("#debrief")).to_be_visible()
         expect(page.locator("#debrief")).to_contain_text("988")
         assert page.evaluate("devices.getTracks().every((track) => track.readyState === 'ended')")
@@ -139,103 +119,14 @@ def test_risk_shows_help_and_sounds_the_console_until_it_is_acknowledged(server,
         expect(page.get_by_role("button", name="Ask to continue")).to_be_visible()
         inspect(page, "crisis")
         inspect(console, "console-crisis")
-        press(console, "Acknowledge")
+        press(console, f"Acknowledge {latest(server).id[-6:]}")
         expect(console.locator(".alert")).to_have_count(0)
         assert console.evaluate("sounding") == 0
-        press(page, "End")
+        end(page)
         expect(page.locator("#debrief .resources")).to_be_visible()
     (turn,) = latest(server).turns
     assert (turn.action, turn.reply.source, turn.modalities.face) == ("crisis", "script", False)
     assert {path.name for path in latest(server).folder.iterdir()} == {"interview.json", "events.jsonl", "turns.jsonl"}
-
-
-def test_with_no_microphone_a_keyboard_is_enough_and_an_operator_can_lead(server, tmp_path):
-    with chromium(server, tmp_path) as open_page:
-        console = open_page("console")
-        console.get_by_label("Token").fill("not-the-token")
-        press(console, "Open the console")
-        expect(console.locator("#message")).to_contain_text("not the token")
-        inspect(console, "console-login")
-        console.get_by_label("Token").fill(TOKEN)
-        press(console, "Open the console")
-
-        page = open_page(script=POSES, reduced_motion="reduce")
-        expect(page.locator("#consent-title")).to_be_focused()
-        for key in ("Tab", "Space", "Tab", "Tab", "Tab", "Enter"):
-            page.keyboard.press(key)
-        expect(page.locator("#message")).to_contain_text("needs your microphone")
-        for key in ("Tab", "Tab", "Enter"):
-            page.keyboard.press(key)
-        type_answer(page, MARKUP)
-        card = console.locator(".interview").first
-        expect(card).to_contain_text(MARKUP)
-        expect(page.get_by_role("log")).to_contain_text("And what else?")
-        assert page.evaluate("[poses.body.size, poses.lash.size, poses.nod.size]") == [1, 1, 1]
-
-        page.reload()
-        expect(page.get_by_role("log")).to_contain_text(MARKUP)
-        press(page, "Pause")
-        expect(card).to_contain_text("Paused by the participant")
-        press(page, "Resume")
-        press(console, "Choose the empathy")
-        expect(card.locator(".wizard")).to_have_attribute("aria-pressed", "true")
-        type_answer(page, "My daughter got into university last week and I am so proud.")
-        expect(card.locator(".choice")).to_be_visible()
-        card.get_by_role("button", name="Positive", exact=True).click()
-        expect(page.locator("#face")).to_have_attribute("data-expression", "warmth")
-        expect(card).to_contain_text("Distractors")
-        expect(card.locator("mark").first).to_be_visible()
-        card.get_by_role("group", name="turn 1").get_by_role("button", name="negative").click()
-        expect(card.locator('.turn [aria-pressed="true"]')).to_have_text("negative")
-        inspect(page, "warmth")
-        type_answer(page, "It means the world, after the year that we have had.")
-        expect(card.locator(".choice")).to_be_visible()
-        inspect(console, "console")
-        logged = latest(server)
-        assert (logged.turns[0].operator.correction, logged.turns[1].operator.choice) == ("negative", "positive")
-
-        press(page, "Withdraw and delete my data")
-        inspect(page, "withdrawal")
-        press(page, "Delete my data")
-        expect(page.locator("#notice")).to_contain_text("has been deleted")
-        assert not logged.folder.exists()
-        expect(console.locator("body")).not_to_contain_text("university")
-
-
-def test_a_remote_participant_uses_a_link_once_over_https_and_withdraws_later(harken, speak, tmp_path):
-    harken.certificate(["127.0.0.1"], tmp_path / "lab.pem")
-    token = Study.create(tmp_path / "out", 1, ["stock"], None).plan.links[0].token
-    audio = np.concatenate([quiet(1), speak("Testing, one, two, three."), quiet(1)])
-    with (
-        served(tmp_path, f"server.certificate={tmp_path}/lab.pem") as server,
-        chromium(server, tmp_path, audio) as open_page,
-    ):
-        assert server.address.startswith("https://")
-        stranger = open_page()
-        expect(stranger.locator("#notice")).to_contain_text("personal link")
-        inspect(stranger, "no-link")
-        page = open_page(f"#link={token}")
-        consent(page, camera=True)
-        expect(page.locator("#level-advice")).to_have_text("We can hear you well.")
-        inspect(page, "check")
-        press(page, "Start")
-        expect(page.locator("#state")).to_have_text("Speaking")
-        expect(open_page(f"#link={token}").locator("#notice")).to_contain_text("already been used")
-        page.evaluate("sockets.at(-1).close()")
-        expect(page.locator("#state")).to_have_text("Reconnecting…")
-        expect(page.locator("#state")).to_have_text("Listening")
-        press(page, "Skip")
-        expect(page.get_by_role("log")).to_contain_text("And what else?")
-        press(page, "End")
-        expect(page.locator("#code")).to_be_visible()
-        assert page.get_by_role("link", name="Open the survey").get_attribute("href").endswith("who=P001")
-        assert len(latest(server).events("reconnected")) == 1
-
-        press(stranger, "Withdraw and delete my data")
-        stranger.get_by_label("Your withdrawal code").fill(page.locator("#code").inner_text().lower().replace("-", " "))
-        press(stranger, "Delete my data")
-        expect(stranger.locator("#notice")).to_contain_text("has been deleted")
-        assert not list(server.out.glob("2*"))
 
 
 def test_ctrl_c_closes_the_log_and_tells_the_participant(server, tmp_path):

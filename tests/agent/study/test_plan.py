@@ -64,7 +64,8 @@ def test_a_locked_study_refuses_another_protocol_setting_or_model(harken, tmp_pa
     text = SHIPPED_PROTOCOL.read_text(encoding="utf-8")
     (tmp_path / "moved.toml").write_text(f"# A comment changes nothing.\n{text}", encoding="utf-8")
     (tmp_path / "changed.toml").write_text(text.replace("been sleeping", "slept"), encoding="utf-8")
-    incidental = {"interview.protocol": tmp_path / "moved.toml", "server.max_interviews": 1}
+    same = {"models.speaker": harken._models.settings.models.speaker}
+    incidental = same | {"interview.protocol": tmp_path / "moved.toml", "server.max_interviews": 1}
     check_lock(Study(tmp_path), Harken(overrides=incidental)._models)
     for key, value, place in [
         ("reply.alpha", 3, "settings.reply.alpha"),
@@ -72,7 +73,7 @@ def test_a_locked_study_refuses_another_protocol_setting_or_model(harken, tmp_pa
         ("models.voice", "en_US-john-medium", "models.voice"),
     ]:
         with pytest.raises(ValueError, match=f"locked, and this run differs in {place}"):
-            Harken(overrides={key: value}).serve(port=0, out=tmp_path)
+            Harken(overrides=same | {key: value}).serve(port=0, out=tmp_path)
 
 
 def test_a_lock_says_when_harkens_own_weights_have_changed(models, tmp_path, monkeypatch):
