@@ -1,9 +1,13 @@
-"""Holds a study to one protocol, one set of settings and one set of models."""
+"""Holds a study to one version of Harken, one protocol, one set of settings and one set of models."""
 
+import hashlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import agent
 from agent.records.log import now
+from agent.settings.paths import WEB_CLIENT
 from agent.study.plan import Study
 from dialogue.policy.protocol import Protocol
 
@@ -23,12 +27,17 @@ def lock_study(study: Study, models: "Models") -> None:
     if plan.lock:
         check_lock(study, models)
     else:
-        study.save(plan.model_copy(update={"lock": {"at": now(), **_lockable(models)}}))
+        study.save(plan.model_copy(update={"lock": {"at": now(), "harken": _this_harken(), **_lockable(models)}}))
 
 
 def check_lock(study: Study, models: "Models") -> None:
     if not (lock := study.plan.lock):
         return
+    if (then := lock.get("harken")) and then != (present := _this_harken()):  # The first release's locks lack it.
+        raise ValueError(
+            f"the study in {study.folder} is locked to Harken's {_named(then)}, and this is {_named(present)}; "
+            "finish it on the version that locked it (docs/study.md), or begin a new study in another folder"
+        )
     locked = {key: lock[key] for key in ("settings", "models")}
     # Through the class, so that keys which a later release adds take their defaults on both sides.
     locked["protocol"] = Protocol.model_validate(lock["protocol"]).model_dump(mode="json")
@@ -39,6 +48,21 @@ def check_lock(study: Study, models: "Models") -> None:
             f"the study in {study.folder} is locked, and this run differs in {place} ({values}){more}; "
             + _remedy(list(differences), models)
         )
+
+
+def _this_harken() -> dict[str, str]:
+    """With a hash of the code that an interview runs, as a checkout changes between version numbers."""
+    root, digest = Path(agent.__file__).parents[1], hashlib.sha256()
+    code = [file for package in ("agent", "dialogue", "perception") for file in (root / package).rglob("*.py")]
+    pages = [file for file in WEB_CLIENT.rglob("*") if file.suffix in (".html", ".js", ".css", ".svg")]
+    sources = [file.read_bytes() for file in (*code, *pages) if not file.is_relative_to(root / "agent/lab")]
+    for source in sorted(source.replace(b"\r\n", b"\n") for source in sources):
+        digest.update(source)
+    return {"version": agent.__version__, "code_sha256": digest.hexdigest()}
+
+
+def _named(harken: dict[str, str]) -> str:
+    return f"version {harken['version']} (code {harken['code_sha256'][:8]})"
 
 
 def _remedy(places: list[str], models: "Models") -> str:

@@ -9,6 +9,7 @@ from agent.settings.paths import SHIPPED_PROTOCOL
 from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
 from dialogue.policy.conditions import CONDITIONS
+from tests.support import stand_in_models
 
 
 def test_every_block_is_balanced_and_more_links_leave_the_first_alone(tmp_path):
@@ -85,4 +86,16 @@ def test_a_lock_says_when_harkens_own_weights_have_changed(models, tmp_path, mon
     lock["settings"]["seed"] = 1  # An update may change a default too, and that difference comes first.
     study.save(study.plan.model_copy(update={"lock": lock}))
     with pytest.raises(ValueError, match=r"risk weights that ship with this Harken .* the version that locked it"):
+        check_lock(study, models)
+
+
+@pytest.mark.parametrize("change", ["version", "code"])
+def test_a_lock_refuses_another_harken(tmp_path, monkeypatch, change):
+    models, study = stand_in_models(), Study.create(tmp_path / "study", 1, ["stock"], None)
+    models.digests = dict
+    monkeypatch.setattr("agent.study.lock.WEB_CLIENT", tmp_path)
+    lock_study(study, models)
+    check_lock(study, models)
+    monkeypatch.setattr("agent.__version__", "99") if change == "version" else (tmp_path / "new.js").write_text(";")
+    with pytest.raises(ValueError, match="locked to Harken's version"):
         check_lock(study, models)
