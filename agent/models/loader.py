@@ -29,6 +29,7 @@ from perception.opportunity.detector import Detector, Verdict
 
 if TYPE_CHECKING:
     from agent.models.voice import Voice
+    from dialogue.identifiers.names import NameFinder
     from perception.face.reader import FaceReader
     from perception.speech.transcription import Transcriber
 
@@ -186,6 +187,14 @@ class Models:
     @cached_property
     def endings(self) -> EndingJudge:
         return EndingJudge(self.settings.weights_file("endings"))
+
+    @cached_property
+    def names(self) -> "NameFinder":
+        from dialogue.identifiers.names import NameFinder
+
+        finder = NameFinder(self.store.hub_model(self.settings.models.names), self.device)
+        self.hardware.speed_up(finder.model)
+        return finder
 
     @cached_property
     def transcriber(self) -> "Transcriber":

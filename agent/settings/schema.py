@@ -39,6 +39,7 @@ class ModelNames(_Section):
     emotion_classifier: Name
     empathy_scorer: Name
     face_embedder: Name
+    names: Name
     whisper: Name
     voice: Name
     face_finder: str

@@ -1,0 +1,1 @@
+"""Finds what could identify a person in their words, and replaces it."""
