@@ -10,6 +10,7 @@ from agent.interview.machine import MAX_WAITING_LINES
 from agent.interview.state import Phase
 from agent.interview.voice import OPERATOR_ENDED
 from agent.live.channel import Channel, Refusal
+from agent.live.forwarding import POLL_S, forward, obey_forwarded
 from agent.live.interview import LiveInterview
 from agent.live.messages import CONSOLE_MESSAGES, Acknowledgement, FromConsole, Labelling, Login, Order, Say, Writing
 from agent.live.screen import Show
@@ -42,12 +43,28 @@ async def attend_console(socket: ServerConnection, service: Service) -> None:
         try:
             async for message in channel.rest():
                 try:
-                    _obey(message, service)
+                    await _route(message, service)
                 except Refusal as refusal:
                     channel.refuse(refusal)
         finally:
             service.unwatch(channel.show)
             await cancel(pulse)
+
+
+async def attend_other_consoles(service: Service) -> None:
+    """Those of the study's other servers."""
+    while service.study:
+        for interview in list(service.interviews.values()):
+            obey_forwarded(interview.log.folder, lambda order: _obey(order, service))
+        await asyncio.sleep(POLL_S)
+
+
+async def _route(message: FromConsole, service: Service) -> None:
+    if not isinstance(message, Login | Acknowledgement) and message.type != "correct":
+        feed = service.dashboard.feeds.get(message.interview)
+        if feed and feed.server and not feed.ended:
+            return await forward(message, service.out / message.interview)
+    _obey(message, service)
 
 
 async def _pulse(show: Show) -> None:

@@ -47,6 +47,8 @@ logger = logging.getLogger("harken")
 class Feed:
     facts: dict[str, Any]
     events: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=EVENTS_KEPT))
+    server: str | None = None  # Which other server holds it.
+    status: dict[str, Any] = field(default_factory=dict)
     ended: bool = False
     turns: int = 0
     offset: int = 0  # How much of its journal has been read back.
@@ -90,20 +92,29 @@ class Dashboard:
         for show in self.watchers:
             show(message)
 
-    def begin(self, name: str, facts: dict[str, Any], journal: Sequence[dict[str, Any]] = ()) -> None:
-        """With a `journal`, it is one from before a restart."""
-        self.feeds[name] = Feed({key: facts.get(key) for key in SHOWN_FACTS})
-        self.tell({"type": "interview", "interview": name, **self.feeds[name].facts, "events": []})
+    def begin(
+        self, name: str, facts: dict[str, Any], journal: Sequence[dict[str, Any]] = (), server: str | None = None
+    ) -> Feed:
+        """With a `journal`, it is one from before a restart, or another `server`'s, which sends its own alerts."""
+        feed = self.feeds[name] = Feed({key: facts.get(key) for key in SHOWN_FACTS}, server=server)
+        self.tell({"type": "interview", "interview": name, **feed.facts, "events": []})
         for event in journal:
             if event["event"] != "alert":
                 self.publish(name, event)
         for alert in standing_alerts(journal):
-            self.alert(alert["kind"], SAFETY_ALERTS[alert["kind"]], name, alert["at"], alert["sent"])
+            self.alert(alert["kind"], SAFETY_ALERTS[alert["kind"]], name, alert["at"], alert["sent"] or bool(server))
+        return feed
+
+    def show_status(self, name: str, status: dict[str, Any]) -> None:
+        if feed := self.feeds.get(name):
+            feed.status = status
+            self.tell({"type": "status", "interview": name, **status})
 
     def publish(self, name: str, event: dict[str, Any]) -> None:
+        feed = self.feeds.get(name)
         if event["event"] == "alert":
-            self.alert(event["kind"], SAFETY_ALERTS[event["kind"]], name)
-        if not (feed := self.feeds.get(name)) or event in feed.amendments:  # Ours come back from the journal too.
+            self.alert(event["kind"], SAFETY_ALERTS[event["kind"]], name, is_sent=bool(feed and feed.server))
+        if not feed or event in feed.amendments:  # Ours come back from the journal too.
             return
         if is_amendment(event):
             feed.amendments.append(event)
@@ -129,20 +140,28 @@ class Dashboard:
             self.tell({"type": "forget", "interview": name})
 
     def alert(
-        self, kind: str, text: str, name: str | None = None, at: str | None = None, is_sent: bool = False
-    ) -> None:
-        """It stays until acknowledged. `text` leaves the study's folder, so it must hold nobody's words."""
+        self,
+        kind: str,
+        text: str,
+        name: str | None = None,
+        at: str | None = None,
+        is_sent: bool = False,
+        server: str | None = None,
+    ) -> int:
+        """Returns its number. It stays until acknowledged. `text` leaves the folder, so it holds nobody's words."""
         alert = next((item for item in self.alerts.values() if (item["text"], item["interview"]) == (text, name)), None)
         # Someone with no console never acknowledges, and must still be told of a second crisis.
         if alert and (kind not in SAFETY_ALERTS or monotonic() - alert["told_s"] < TELL_AGAIN_S):
-            return
+            return int(alert["alert"])
         logger.warning("ALERT%s: %s", f" in interview {name}" if name else "", text)
         number, feed = alert["alert"] if alert else next(self._numbers), self.feeds.get(name or "")
         self.alerts[number] = {"alert": number, "kind": kind, "text": text, "interview": name, "at": at or now()}
         self.alerts[number] |= {"participant": feed and feed.facts["participant"], "told_s": monotonic()}
+        self.alerts[number]["server"] = server
         self.tell(self._standing_alerts())
         if not is_sent:
             self._on_alert(self.alerts[number])
+        return int(number)
 
     def acknowledge(self, number: int) -> dict[str, Any] | None:
         alert = self.alerts.pop(number, None)

@@ -47,12 +47,19 @@ class LiveInterview:
 
     @classmethod
     def begin(
-        cls, service: "Service", key: str, agreement: Agreement, link: Link | None, audio: AudioProcessing | None
+        cls,
+        service: "Service",
+        key: str,
+        agreement: Agreement,
+        link: Link | None,
+        external_id: str | None,
+        audio: AudioProcessing | None,
     ) -> "LiveInterview":
         """`key` is the way back in. Only hashes are stored, of it and of the withdrawal code that follows from it."""
         settings, name = service.settings, f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         facts = interview_facts("live", settings, service.protocol, service.models.provenance) | {
             "participant": link.participant if link else name,
+            "external_id": external_id,
             "condition": link.condition if link else None,
             "consent": agreement.model_dump() | {"at": now(), "retention_days": settings.study.retention_days or None},
             "withdrawal_sha256": code_digest(code_for(key)),
@@ -62,7 +69,7 @@ class LiveInterview:
         interview = cls(service, service.out / name, facts)
         service.dashboard.begin(name, facts)
         interview._drive(Interview(name, settings, service.protocol, link.condition if link else None))
-        interview.send(events.Started(is_supervised=bool(service.dashboard.watchers)))
+        interview.send(events.Started(is_supervised=service.has_console))
         return interview
 
     @classmethod
@@ -143,7 +150,7 @@ class LiveInterview:
                 if is_withdrawn(self.log.folder):
                     self.end(WITHDRAWN)  # By the command, or through another server.
                 status = view.console(self.state) | self._driver.listener.take_status()
-                self._service.dashboard.tell({"type": "status", "interview": self.name, **status})
+                self._service.dashboard.show_status(self.name, status)
             how = conversation.result()
         except Exception as error:
             self._service.dashboard.alert("fault", f"It stopped on a fault ({type(error).__name__}).", self.name)
@@ -185,6 +192,6 @@ class LiveInterview:
             self._service.dashboard.alert, "disk", f"The recording of {file} has stopped ({cause}).", self.name
         )
 
-    def _on_loop(self, job: Callable[..., None], *arguments: Any) -> None:
+    def _on_loop(self, job: Callable[..., object], *arguments: Any) -> None:
         if not self._loop.is_closed():  # A worker that was given up on may report long after.
             self._loop.call_soon_threadsafe(job, *arguments)

@@ -10,6 +10,7 @@ from dialogue.policy.parts import Phrase
 
 MAX_TYPED_CHARACTERS = 2000
 Secret = Annotated[str, Field(max_length=200)]
+Link = Annotated[str, Field(max_length=4000)]  # A token, or the study's address with a platform's query.
 
 
 class _Message(BaseModel):
@@ -20,8 +21,23 @@ class Hello(_Message):
     """Asks what to show. It holds no seat and spends no link."""
 
     type: Literal["hello"]
-    link: Secret | None = None
+    link: Link | None = None
     resume: Secret | None = None
+
+
+class Wait(_Message):
+    """Asks for a place in the queue, and keeps it."""
+
+    type: Literal["wait"]
+    link: Link | None = None
+    ticket: Secret
+
+
+class Return(_Message):
+    """Asks for the way back to the recruiting platform."""
+
+    type: Literal["return"]
+    link: Link
 
 
 class Agreement(_Message):
@@ -48,8 +64,9 @@ class Offer(_Message):
     type: Literal["offer"]
     sdp: str | None = None
     consent: Agreement | None = None
-    link: Secret | None = None
+    link: Link | None = None
     resume: Secret | None = None
+    ticket: Secret | None = None
     audio: AudioProcessing | None = None
 
 
@@ -69,7 +86,7 @@ class Enquiry(_Message):
 
     type: Literal["enquire"]
     code: Secret
-    link: Secret | None = None
+    link: Link | None = None
 
 
 class Leave(_Message):
@@ -136,7 +153,7 @@ class Labelling(_Message):
     text: Phrase | None = None
 
 
-FromPage = Hello | Offer | FallBack | Withdrawal | Enquiry | Leave | Button | Tap | Typed
+FromPage = Hello | Wait | Return | Offer | FallBack | Withdrawal | Enquiry | Leave | Button | Tap | Typed
 FromConsole = Login | Acknowledgement | Order | Say | Writing | Labelling
 PAGE_MESSAGES: TypeAdapter[FromPage] = TypeAdapter(Annotated[FromPage, Field(discriminator="type")])
 CONSOLE_MESSAGES: TypeAdapter[FromConsole] = TypeAdapter(Annotated[FromConsole, Field(discriminator="type")])

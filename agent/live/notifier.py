@@ -23,7 +23,7 @@ class Notifier:
         if settings.alert_command:
             self.channels["server.alert_command"] = partial(_by_command, settings.alert_command)
 
-    async def deliver(self, message: str, is_wanted: Callable[[], bool], on_failure: Callable[[str], None]) -> bool:
+    async def deliver(self, message: str, is_wanted: Callable[[], bool], on_failure: Callable[[str], object]) -> bool:
         """Each channel is tried by itself, so that one that hangs holds up no other. True if all took it."""
 
         async def insist(name: str) -> bool:

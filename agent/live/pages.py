@@ -11,6 +11,7 @@ from agent.live.endpoint import Endpoint
 from agent.live.service import Service
 from agent.settings.paths import WEB_CLIENT
 from agent.study.plan import is_same_secret
+from agent.study.recruiting import ADDRESS_PREFIX
 
 PAGE_SOCKET, CONSOLE_SOCKET = "/ws", "/console-ws"
 MAX_SOCKETS = 200
@@ -52,6 +53,8 @@ class Pages:
             if self._endpoint.is_remote and not is_same_secret(given, self._service.console_token):
                 return _response(HTTPStatus.UNAUTHORIZED, b"Send the console's token as a bearer token.\n")
             return _response(HTTPStatus.OK, self._service.metrics.text(), "text/plain; version=0.0.4")
+        if path.startswith(f"/{ADDRESS_PREFIX}") and path.count("/") == 1:  # The page has the address checked.
+            path = "/"
         if path not in self._files:
             return _response(HTTPStatus.NOT_FOUND, b"There is no such page.\n")
         return _response(HTTPStatus.OK, *self._files[path])

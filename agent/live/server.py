@@ -15,7 +15,7 @@ from pathlib import Path
 from websockets.asyncio.server import ServerConnection, serve
 
 from agent.live.channel import MAX_MESSAGE_BYTES
-from agent.live.console import attend_console
+from agent.live.console import attend_console, attend_other_consoles
 from agent.live.endpoint import Endpoint
 from agent.live.pages import CONSOLE_SOCKET, Pages, path_of
 from agent.live.peer import offer_only
@@ -93,7 +93,12 @@ async def serving(service: Service, endpoint: Endpoint, listening: socket.socket
         server_header=None,
         logger=_quiet,
     ):
-        chores = (service.keep_house(), service.follow_folder(), prepare_phrases(service.workers, service.protocol))
+        chores = (
+            service.keep_house(),
+            service.follow_folder(),
+            attend_other_consoles(service),
+            prepare_phrases(service.workers, service.protocol),
+        )
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield endpoint.url(listening.getsockname()[1])

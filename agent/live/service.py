@@ -7,23 +7,27 @@ import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from agent.interview.events import ConsoleSet
+from agent.live.admission import Entrant, check_unspent, claim, identify
 from agent.live.channel import Refusal
 from agent.live.dashboard import SAFETY_ALERTS, Dashboard, is_amendment, standing_alerts
 from agent.live.interview import WITHDRAWN, LiveInterview
 from agent.live.messages import Agreement, Offer
 from agent.live.metrics import Metrics
 from agent.live.notifier import Notifier
+from agent.live.other_servers import OtherServers
 from agent.live.screen import Show
+from agent.live.waiting import WaitingList
 from agent.live.workers import Workers, cancel
 from agent.models.loader import Models
 from agent.records.corrections import append_to_closed
 from agent.records.log import CUT_SHORT, is_running, is_withdrawn, journal_entry
 from agent.records.reading import live_interviews, read_journal, read_new_lines
 from agent.study.erasure import Erasure, erase, expire, find_by_code, mark_withdrawn
-from agent.study.plan import Link, Study
+from agent.study.plan import Study
 from dialogue.policy.protocol import Protocol
 
 WRONG_SECRET_S = 1.0
@@ -39,7 +43,6 @@ OBSTACLES = {
     "no console": f"The researcher is not here just now. {LATER}",
     "busy": f"Harken is with someone else just now. {LATER}",
 }
-SPENT = "This link has already been used. Please ask the researcher for a new one."
 
 logger = logging.getLogger("harken")
 
@@ -59,40 +62,45 @@ class Service:
         )
         self.stopping = asyncio.Event()
         self.withdrawn_codes: set[str] = set()  # Their hashes, for the pages that still show them.
+        self._others, self._had_console = OtherServers(out, self.dashboard), False
+        self._waiting = WaitingList()
         self._told_left: set[tuple[str, str]] = set()
         self._running: set[asyncio.Task[None]] = set()
         self._notifying: set[asyncio.Task[None]] = set()
 
     @property
+    def has_console(self) -> bool:
+        return bool(self.dashboard.watchers) or self._others.have_console
+
+    @property
     def obstacle(self) -> str | None:
         """Why a newcomer would be turned away."""
+        return self._obstacle_for(None)
+
+    def _obstacle_for(self, ticket: str | None) -> str | None:
         if self.stopping.is_set():
             return "stopping"
         if self._free_bytes < FULL_DISK_BYTES:
             return "disk full"
-        if self.settings.study.require_console and not self.dashboard.watchers:
+        if self.settings.study.require_console and not self.has_console:
             return "no console"
-        # A closed tab must not keep the next person out. Whoever does come back is let in, even past the number.
-        most = self.settings.server.max_interviews
-        lent = sum(not item.finished.is_set() and item.away_s > SEAT_KEPT_S for item in self.interviews.values())
-        return "busy" if self._seats - min(lent, most) >= most else None
+        return "busy" if self._waiting.ahead_of(ticket, monotonic()) >= self._free_seats else None
 
     def resumable(self, key: str | None) -> LiveInterview | None:
         running = (interview for interview in self.interviews.values() if not interview.is_ending)
         return next((interview for interview in running if key and interview.opens_with(key)), None)
 
-    async def check_link(self, token: str | None) -> Link | None:
+    async def check_link(self, link: str | None) -> Entrant | None:
         if not self.study:
             return None
-        if not token:
-            raise Refusal("link", "To take part, please open the personal link that the researcher gave you.")
-        link = await asyncio.to_thread(self.study.find, token)
         if not link:
+            raise Refusal("link", "To take part, please open the personal link that the researcher gave you.")
+        entrant = await asyncio.to_thread(identify, self.study, link)
+        if not entrant:
             await asyncio.sleep(WRONG_SECRET_S)
             raise Refusal("link", "This link is not one of ours. Please check that you copied all of it.")
-        if self.study.status(link.participant) != "unused":
-            raise Refusal("link", SPENT)
-        return link
+        await asyncio.to_thread(check_unspent, entrant)
+        return entrant
 
     def check_consent(self, agreement: Agreement | None) -> Agreement:
         asked = self.protocol.consent
@@ -101,23 +109,30 @@ class Service:
         offered = {"camera": bool(asked.camera), "recording": bool(asked.recording)}
         return agreement.model_copy(update={key: getattr(agreement, key) and offered[key] for key in offered})
 
-    def check_seat(self) -> None:
-        if obstacle := self.obstacle:
-            self.metrics.refusals.labels(obstacle).inc()
-            raise Refusal("later", OBSTACLES[obstacle])
+    def queue(self, ticket: str) -> dict[str, Any]:
+        """Their `place`, which is 0 when it is their turn, and any `obstacle` other than the seats."""
+        obstacle = None if self.obstacle == "busy" else self.obstacle
+        place = self._waiting.ask(ticket, 0 if obstacle else self._free_seats, monotonic())
+        return {"place": place, "obstacle": OBSTACLES.get(obstacle or "")}
 
-    def begin(self, key: str, offer: Offer, agreement: Agreement, link: Link | None) -> LiveInterview:
+    def check_seat(self, ticket: str | None) -> None:
+        if obstacle := self._obstacle_for(ticket):
+            self.metrics.refusals.labels(obstacle).inc()
+            raise Refusal("busy" if obstacle == "busy" else "later", OBSTACLES[obstacle])
+
+    def begin(self, key: str, offer: Offer, agreement: Agreement, entrant: Entrant | None) -> LiveInterview:
         """The seat is taken and the link spent only now, so that a connection that failed costs neither."""
-        self.check_seat()
+        self.check_seat(offer.ticket)
+        link = None
         try:
-            if self.study and link and not self.study.claim(link.participant):
-                raise Refusal("link", SPENT)
-            interview = LiveInterview.begin(self, key, agreement, link, offer.audio)
+            link, external_id = (claim(entrant), entrant.external_id) if entrant else (None, None)
+            interview = LiveInterview.begin(self, key, agreement, link, external_id, offer.audio)
         except OSError as error:
-            if self.study and link:
-                self.study.release(link.participant)
+            if entrant and link:
+                entrant.release(link)
             self.report_disk(error)
             raise Refusal("later", OBSTACLES["disk full"]) from error
+        self._waiting.leave(offer.ticket)
         return self._run(interview)
 
     def take_up_unfinished(self) -> None:
@@ -162,8 +177,9 @@ class Service:
                 interview.end(CUT_SHORT)
 
     def _tell_of_consoles(self) -> None:
-        for interview in self.interviews.values():
-            interview.send(ConsoleSet(bool(self.dashboard.watchers)))
+        had_console, self._had_console = self._had_console, self.has_console
+        for interview in self.interviews.values() if had_console != self._had_console else ():
+            interview.send(ConsoleSet(self._had_console))
 
     def _notify(self, alert: dict[str, Any]) -> None:
         async def deliver() -> None:
@@ -236,13 +252,17 @@ class Service:
         """Brings the consoles what commands and other servers do in the folder."""
         while True:
             self._forget_withdrawn()
+            if self.study:
+                await self._others.exchange()
             for name, feed in list(self.dashboard.feeds.items()):
                 with suppress(OSError, ValueError):
                     journal = self.out / name / "events.jsonl"
                     entries, feed.offset = await asyncio.to_thread(read_new_lines, journal, feed.offset)
                     for entry in entries:
-                        if "event" in entry and is_amendment(entry):
+                        if "event" in entry and (feed.server or is_amendment(entry)):
                             self.dashboard.publish(name, entry)
+            self._others.report_stopped()
+            self._tell_of_consoles()
             await asyncio.sleep(FOLLOW_S)
 
     def _forget_withdrawn(self) -> None:
@@ -255,6 +275,7 @@ class Service:
             for interview in self.interviews.values():
                 interview.end("the server was stopped")
             await asyncio.wait(self._running)
+        self._others.leave()
         if self._notifying:
             await asyncio.wait(self._notifying, timeout=LAST_ALERTS_S)
             await cancel(*self._notifying)
@@ -270,6 +291,13 @@ class Service:
     @property
     def _seats(self) -> int:
         return sum(not interview.finished.is_set() for interview in self.interviews.values())
+
+    @property
+    def _free_seats(self) -> int:
+        """A closed tab must not keep the next person out. Whoever does come back is let in, even past the number."""
+        most = self.settings.server.max_interviews
+        lent = sum(not item.finished.is_set() and item.away_s > SEAT_KEPT_S for item in self.interviews.values())
+        return most - self._seats + min(lent, most)
 
     @property
     def _free_bytes(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from websockets.asyncio.server import ServerConnection
 
 from agent.interview.events import PauseSet, Pressed, Tapped
+from agent.live.admission import Entrant, identify
 from agent.live.channel import Channel, Refusal
 from agent.live.interview import LiveInterview
 from agent.live.messages import (
@@ -21,8 +22,10 @@ from agent.live.messages import (
     Hello,
     Leave,
     Offer,
+    Return,
     Tap,
     Typed,
+    Wait,
     Withdrawal,
 )
 from agent.live.peer import Peer
@@ -31,6 +34,7 @@ from agent.live.socket_transport import SocketTransport
 from agent.live.transport import Media, Transport
 from agent.live.workers import cancel
 from agent.study.erasure import code_digest
+from agent.study.recruiting import Recruit
 
 CONNECT_DEADLINE_S = 20.0
 HEARTBEAT_S = 1.0  # The page takes a few seconds without one for a dead connection.
@@ -49,6 +53,11 @@ class Session:
             message = await self._channel.first()
             if isinstance(message, Hello):
                 await self._greet(message)
+            elif isinstance(message, Wait):
+                await self._service.check_link(message.link)
+                self._channel.show({"type": "queue", **self._service.queue(message.ticket)})
+            elif isinstance(message, Return):
+                self._channel.show({"type": "return", "way": await asyncio.to_thread(self._way_back, message.link)})
             elif isinstance(message, Withdrawal):
                 await self._service.withdraw(message.code)
                 self._service.withdrawn_codes.add(code_digest(message.code))
@@ -80,6 +89,7 @@ class Session:
                 "retention_days": settings.study.retention_days,
                 "resumable": interview and interview.agreement.model_dump(),
                 "obstacle": None if interview else OBSTACLES.get(service.obstacle or ""),
+                "is_busy": service.obstacle == "busy",
                 "max_typed": MAX_TYPED_CHARACTERS,
                 "ice_servers": [server.model_dump(exclude_none=True) for server in settings.server.ice_servers],
             }
@@ -89,9 +99,17 @@ class Session:
         """A missing folder is no proof, as the researcher may have moved it."""
         if code_digest(enquiry.code) in self._service.withdrawn_codes:
             return True
-        study = self._service.study
-        link = study.find(enquiry.link) if study and enquiry.link else None
-        return bool(study and link and study.status(link.participant) == "withdrawn")
+        entrant = self._identify(enquiry.link)
+        return bool(entrant and entrant.participant and entrant.study.status(entrant.participant) == "withdrawn")
+
+    def _way_back(self, link: str) -> dict[str, str] | None:
+        entrant = self._identify(link)
+        if not (isinstance(entrant, Recruit) and entrant.has_taken_part):
+            raise Refusal("link", "No interview was begun at this address.")
+        return entrant.way_back()
+
+    def _identify(self, link: str | None) -> Entrant | None:
+        return identify(self._service.study, link) if self._service.study and link else None
 
     def _resumable(self, key: str | None) -> LiveInterview | None:
         """A server that is stopping does not call an interview over, as the page would forget its way back."""
@@ -127,9 +145,9 @@ class Session:
         if offer.resume:
             come_back()
             return come_back
-        link, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
-        service.check_seat()
-        return partial(service.begin, self._new_key, offer, agreement, link)
+        entrant, agreement = await service.check_link(offer.link), service.check_consent(offer.consent)
+        service.check_seat(offer.ticket)
+        return partial(service.begin, self._new_key, offer, agreement, entrant)
 
     async def _choose(self, peer: Peer, sdp: str) -> Transport:
         """It is the page that gives up on WebRTC, which shows that it is still there."""

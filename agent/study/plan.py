@@ -1,12 +1,13 @@
 """study.json: one-time links, each with a condition from a block-randomised list."""
 
 import json
+import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from agent.records.log import open_private, write_json
 from agent.settings.user_files import MAX_JSONL_BYTES, read_text, validate
@@ -15,6 +16,7 @@ from dialogue.policy.conditions import CONDITIONS, Condition
 FORMAT_VERSION = 1
 PLAN_FILE = "study.json"
 MAX_PARTICIPANTS = 20_000
+Code = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Status = Literal["unused", "used", "withdrawn", "expired"]
 
 
@@ -24,12 +26,39 @@ class Link(BaseModel):
     condition: Condition
 
 
+class Recruitment(BaseModel):
+    """The study's one address. In a URL, `{id}` stands for the platform's id and `{code}` for the code."""
+
+    token: Annotated[str, Field(min_length=16)]
+    id_parameter: str
+    cap: Annotated[int, Field(ge=0, le=MAX_PARTICIPANTS)]
+    completion_code: Code = ""
+    early_code: Code = ""
+    return_url: str = ""
+    early_url: str = ""
+
+    @field_validator("id_parameter")
+    @classmethod
+    def _is_a_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[\w.-]{1,100}", name):
+            raise ValueError("give only the name that comes before = in the address, such as PROLIFIC_PID")
+        return name
+
+    @field_validator("return_url", "early_url")
+    @classmethod
+    def _is_a_web_address(cls, url: str) -> str:
+        if url and not re.fullmatch(r"https?://\S+", url, re.IGNORECASE):
+            raise ValueError("it must begin with https:// or http://, and have no space")
+        return url
+
+
 class Plan(BaseModel):
     format: Literal[1] = 1
     conditions: list[Condition]
     block_size: int
     links: list[Link] = []
     lock: dict[str, Any] | None = None
+    recruitment: Recruitment | None = None
 
 
 class Study:
@@ -88,6 +117,15 @@ class Study:
             return "used"  # Another server is claiming it just now.
         return status
 
+    def spent(self) -> set[str]:
+        return {receipt.stem for receipt in (self.folder / "links").glob("*.json")}
+
+    def completed_before_deletion(self, participant: str) -> bool:
+        try:
+            return bool(json.loads(self._receipt(participant).read_bytes()).get("completed"))
+        except (FileNotFoundError, ValueError):
+            return False
+
     def claim(self, participant: str) -> bool:
         """True for only one caller, even among several servers that share the folder."""
         self._receipt(participant).parent.mkdir(mode=0o700, exist_ok=True)
@@ -101,10 +139,10 @@ class Study:
     def release(self, participant: str) -> None:
         self._receipt(participant).unlink(missing_ok=True)
 
-    def mark(self, participant: str, status: Status) -> None:
-        """It outlives the interview, so that the link stays spent and the study can count its dropouts."""
+    def mark(self, participant: str, status: Status, completed: bool) -> None:
+        """It outlives the interview, so that the link stays spent, dropouts are counted and completers are paid."""
         self._receipt(participant).parent.mkdir(mode=0o700, exist_ok=True)
-        write_json(self._receipt(participant), {"format": FORMAT_VERSION, "status": status})
+        write_json(self._receipt(participant), {"format": FORMAT_VERSION, "status": status, "completed": completed})
 
     def _receipt(self, participant: str) -> Path:
         return self.folder / "links" / f"{Path(participant).name}.json"

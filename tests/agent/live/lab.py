@@ -179,8 +179,8 @@ async def until(condition):
 
 
 @contextlib.asynccontextmanager
-async def open_lab(out, overrides=None, models=None, media_address="127.0.0.1"):
-    """It fails if a task outlives the server."""
+async def open_lab(out, overrides=None, models=None, media_address="127.0.0.1", alone=True):
+    """It fails if a task outlives the server, unless another lab is open."""
     models = models or quick_models(overrides)
     out.mkdir(mode=0o700, exist_ok=True)
     server = models.settings.server
@@ -195,7 +195,7 @@ async def open_lab(out, overrides=None, models=None, media_address="127.0.0.1"):
         finally:
             for visitor in lab.visitors:
                 await visitor.close()
-    await until(lambda: asyncio.all_tasks() == {asyncio.current_task()})
+    await until(lambda: not alone or asyncio.all_tasks() == {asyncio.current_task()})
 
 
 @contextlib.contextmanager
