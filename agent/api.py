@@ -44,6 +44,7 @@ class Harken:
 
         self._models.fetch()
         self._models.store.voice(PARTICIPANT_VOICE)
+        self._models.store.hub_model(self._settings.models.names)
 
     def respond(
         self, text: str, question: str | None = None, *, always: bool = False, speaker: str | None = None
@@ -122,20 +123,45 @@ class Harken:
 
     def study_links(self, folder: StrPath, address: str | None = None) -> list[dict[str, str]]:
         """Each `participant`, their `link` and its `status`. Conditions are left out, so that recruiters stay blind."""
-        study, address = _study(folder), address or self._settings.server.public_url or "http://127.0.0.1:8765"
-        if not address.startswith(("http://", "https://")):
-            raise ValueError(f"--address {address} must begin with https://")
+        study, page = _study(folder), self._page_address(address)
         return [
             {
                 "participant": link.participant,
-                "link": f"{address.rstrip('/')}/#link={link.token}",
+                "link": f"{page}#link={link.token}",
                 "status": study.status(link.participant),
             }
             for link in study.plan.links
         ]
 
+    def open_study(
+        self,
+        folder: StrPath,
+        address: str | None = None,
+        *,
+        id_parameter: str | None = None,
+        cap: int | None = None,
+        completion_code: str | None = None,
+        early_code: str | None = None,
+        return_url: str | None = None,
+        early_url: str | None = None,
+    ) -> dict[str, Any]:
+        """Give the study one `address` for a recruiting platform. Options that are left out stay as they were."""
+        from agent.study.recruiting import ADDRESS_PREFIX, open_recruitment
+
+        study, page = _study(folder), self._page_address(address)
+        options = {"id_parameter": id_parameter, "cap": cap, "return_url": return_url, "early_url": early_url}
+        opened = open_recruitment(study, options | {"completion_code": completion_code, "early_code": early_code})
+        found = {"address": f"{page}{ADDRESS_PREFIX}{opened.token}", "begun": len(study.spent())}
+        return found | opened.model_dump(exclude={"token"})
+
+    def _page_address(self, address: str | None) -> str:
+        address = address or self._settings.server.public_url or "http://127.0.0.1:8765"
+        if not address.startswith(("http://", "https://")):
+            raise ValueError(f"--address {address} must begin with https://")
+        return f"{address.rstrip('/')}/"
+
     def lock_study(self, folder: StrPath) -> None:
-        """From now on the study runs only with the present protocol, settings and models."""
+        """From now on the study runs only with the present Harken, protocol, settings and models."""
         from agent.study.lock import lock_study
 
         lock_study(_study(folder), self._models)
@@ -199,13 +225,25 @@ class Harken:
         return write_report(Path(run), Path(out or Path(run) / "report.html"), _optional_path(compare))
 
     def export(
-        self, run: StrPath, out: StrPath | None = None, *, format: str = "csv", compare: StrPath | None = None
+        self,
+        run: StrPath,
+        out: StrPath | None = None,
+        *,
+        format: str = "csv",
+        compare: StrPath | None = None,
+        deidentify: bool = False,
+        key: StrPath | None = None,
     ) -> list[Path]:
-        """Write `csv`, `participants`, `transcript`, `elan`, `praat` or `ab` files into `out`; return their paths."""
-        from agent.records.export import export
+        """Write the logs into `out` in a format of docs/analysis.md, and return the files' paths, less codebooks."""
+        from agent.records.export import Deidentification, export
+        from agent.records.key import KEY_FILE
 
-        folder = Path(out or Path(run) / "exports")
-        return export(Path(run), folder, format, _optional_path(compare), self._settings.seed)
+        if key and not deidentify:
+            raise ValueError("--key goes with --deidentify")
+        hiding = Deidentification(Path(key or Path(run) / KEY_FILE), lambda: self._models.names.find)
+        folder = Path(out or Path(run) / ("deidentified" if deidentify else "exports"))
+        seed = self._settings.seed
+        return export(Path(run), folder, format, _optional_path(compare), seed, hiding if deidentify else None)
 
     def sample(self, folder: StrPath) -> Path:
         """Write a made-up, spoken interview in DAIC-WOZ's layout, and return its folder."""

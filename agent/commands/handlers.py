@@ -53,7 +53,8 @@ def report(harken: Harken, arguments: Namespace) -> None:
 
 
 def export(harken: Harken, arguments: Namespace) -> None:
-    print(*harken.export(arguments.folder, arguments.out, format=arguments.format, compare=arguments.compare), sep="\n")
+    options = {name: getattr(arguments, name) for name in ("format", "compare", "deidentify", "key")}
+    print(*harken.export(arguments.folder, arguments.out, **options), sep="\n")
 
 
 def respond(harken: Harken, arguments: Namespace) -> None:

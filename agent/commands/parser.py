@@ -41,8 +41,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     export = _command(commands, "export", handlers.export, "write logs in other tools' formats")
     _add_runs(export)
-    export.add_argument("--format", choices=["csv", "participants", "transcript", "elan", "praat", "ab"], default="csv")
-    export.add_argument("--out", type=Path, metavar="FOLDER", help="(default: DIR/exports)")
+    formats = ["csv", "participants", "docx", "txt", "qdpx", "transcript", "elan", "praat", "ab"]
+    export.add_argument(
+        "--format", choices=formats, default="csv", help="docx, txt and qdpx are for qualitative coding"
+    )
+    export.add_argument("--out", type=Path, metavar="FOLDER", help="(default: DIR/exports, or DIR/deidentified)")
+    export.add_argument("--deidentify", action="store_true", help="replace names, places, numbers and addresses")
+    export.add_argument("--key", type=Path, metavar="FILE", help="(default: DIR/deidentification_key.csv)")
 
     respond = _command(commands, "respond", handlers.respond, "reply to words alone, a turn record a line")
     _add_texts(respond)
@@ -87,16 +92,24 @@ def _add_studies(commands: Any) -> None:
     create = _command(actions, "create", studies.create, "store one-time links with block-randomised conditions")
     extend = _command(actions, "extend", studies.extend, "add links")
     links = _command(actions, "links", studies.links, "print each link and whether it is used, as CSV")
-    lock = _command(actions, "lock", studies.lock, "refuse any other protocol, settings or models from now on")
+    opening = _command(actions, "open", studies.open_to_all, "print one address for Prolific, SONA and the like")
+    lock = _command(actions, "lock", studies.lock, "refuse any other Harken, protocol, settings or models from now on")
     withdraw = _command(commands, "withdraw", studies.withdraw, "delete one participant's data")
     expire = _command(commands, "expire", studies.expire, "delete the interviews that are past their retention")
-    for parser in (create, extend, links, lock, withdraw, expire):
+    for parser in (create, extend, links, opening, lock, withdraw, expire):
         parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of serve")
     for parser in (create, extend):
         parser.add_argument("--participants", type=int, required=True, metavar="N", help="rounded up to whole blocks")
     create.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=["focused"], help="(default: focused)")
     create.add_argument("--block-size", type=int, metavar="N", help="(default: twice the number of conditions)")
-    links.add_argument("--address", metavar="URL", help="(default: server.public_url, or this machine's)")
+    for parser in (links, opening):
+        parser.add_argument("--address", metavar="URL", help="(default: server.public_url, or this machine's)")
+    opening.add_argument("--id-parameter", metavar="NAME", help="where the query has the id (default: PROLIFIC_PID)")
+    opening.add_argument("--cap", type=int, metavar="N", help="interviews in all; 0 closes it (default: one a link)")
+    opening.add_argument("--completion-code", metavar="CODE", help="shown after a completed interview")
+    opening.add_argument("--early-code", metavar="CODE", help="shown after any other end")
+    opening.add_argument("--return-url", metavar="URL", help="may hold {id} and {code} (default: Prolific's, for it)")
+    opening.add_argument("--early-url", metavar="URL", help="(default: --return-url, with --early-code as {code})")
     withdraw.add_argument("code", metavar="CODE", help="their withdrawal code, or the participant's or interview's id")
 
     correct = _command(commands, "correct", studies.correct, "give a turn the label that it should have had")

@@ -26,9 +26,20 @@ def links(harken: Harken, arguments: Namespace) -> None:
     writer.writerows(rows)
 
 
+def open_to_all(harken: Harken, arguments: Namespace) -> None:
+    names = ("id_parameter", "cap", "completion_code", "early_code", "return_url", "early_url")
+    opened = harken.open_study(arguments.folder, arguments.address, **{key: getattr(arguments, key) for key in names})
+    print(opened["address"], flush=True)
+    adding = f"The platform must add ?{opened['id_parameter']}= and each person's id."
+    print(f"{adding} {opened['begun']} of {opened['cap']} places are taken.", file=sys.stderr)
+
+
 def lock(harken: Harken, arguments: Namespace) -> None:
     harken.lock_study(arguments.folder)
-    print("The study is locked to this protocol, these settings and these models.", file=sys.stderr)
+    print(
+        "The study is locked to this version of Harken, this protocol, these settings and these models.",
+        file=sys.stderr,
+    )
 
 
 def withdraw(harken: Harken, arguments: Namespace) -> int:

@@ -7,13 +7,17 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from agent.records.copies import Copy
 from agent.records.log import PARTIAL_PREFIX, replace_whole
+from agent.records.qdpx import remove_from_project
 from agent.records.reading import LIVE_NAME, read_facts
 from agent.records.report import is_report
+from agent.records.sheets import DELIMITERS
 
-DELIMITERS = ",;\t"
+FAILURES = (OSError, ValueError, csv.Error, BadZipFile, ParseError)
 Row = dict[str, str]
 
 
@@ -26,7 +30,7 @@ class Subject:
 
 
 def clear(copy: Copy, subject: Subject) -> None:
-    """Raises `OSError`, `ValueError` or `csv.Error` if their data may still be there."""
+    """Raises one of `FAILURES` if their data may still be there."""
     kind, path, name = copy
     for partial in path.parent.glob(f"{PARTIAL_PREFIX}*/"):  # Left by an export that was killed.
         shutil.rmtree(partial)
@@ -41,6 +45,14 @@ def clear(copy: Copy, subject: Subject) -> None:
     elif kind == "report":
         if is_report(path) and name.encode() in path.read_bytes():
             path.unlink()
+    elif kind == "transcript":
+        named = _interviews_named_in(path)
+        if not named or named & names:
+            path.unlink()
+    elif kind == "project":
+        remove_from_project(path, name)
+    elif kind == "key":
+        _rewrite(path, "participant", {*names, subject.participant or name})
     elif kind == "summary":
         _rewrite(path, "interview", names, lambda row: _dropout(row, names))
     elif path.name.startswith((f"{name}.", f"{name}_TRANSCRIPT")) and path.name != f"{name}.csv":
@@ -77,6 +89,15 @@ def _clear_replay(folder: Path, name: str) -> None:
         remove_folder(folder, last=("interview.json",))
 
 
+def _interviews_named_in(transcript: Path) -> set[str]:
+    """Every study has a P001."""
+    if not is_zipfile(transcript):
+        return set(LIVE_NAME.findall(transcript.read_text(encoding="utf-8", errors="replace").partition("\n")[0]))
+    with ZipFile(transcript) as document:
+        properties = (document.read(name) for name in document.namelist() if name == "docProps/core.xml")
+        return set(LIVE_NAME.findall(b"".join(properties).decode(errors="replace")))
+
+
 def _dropout(row: Row, names: set[str]) -> Row:
     kept = {column: row.get(column, "") for column in ("schema", "participant", "condition")}
     return {column: cell for column, cell in kept.items() if cell not in names} | {"status": "withdrawn"}
@@ -92,8 +113,8 @@ class _Sheet:
         self._text = data.decode(self.encoding, "surrogateescape")
         for self._delimiter in DELIMITERS:
             self.head, records = "", self._records()
-            for self._header, text in records:
-                self.head += text
+            for cells, text in records:
+                self._header, self.head = [cell.lower() for cell in cells], self.head + text
                 if column in self._header:
                     self.rows = [(dict(zip(self._header, cells, strict=False)), text) for cells, text in records]
                     return
@@ -115,12 +136,12 @@ class _Sheet:
 def _rewrite(path: Path, column: str, theirs: set[str], stand_in: Callable[[Row], Row] | None = None) -> None:
     """Drops their rows, or replaces each with its `stand_in`."""
     sheet = _Sheet(path, column)
-    kept = [
-        text if row.get(column) not in theirs else sheet.text_of(stand_in(row)) if stand_in else ""
-        for row, text in sheet.rows
-    ]
-    content = sheet.head + "".join(kept)
-    if any(row.get(column) in theirs for row, _ in sheet.rows):
+    content, has_changed, folded = sheet.head, False, {name.casefold() for name in theirs}
+    for row, text in sheet.rows:
+        if row.get(column, "").casefold() in folded:
+            text, has_changed = sheet.text_of(stand_in(row)) if stand_in else "", True
+        content += text
+    if has_changed:
         replace_whole(path.resolve(), content.encode(sheet.encoding, "surrogateescape"))
     if theirs & set(LIVE_NAME.findall(content)):
         raise ValueError(f"{path} names the interview outside its column")

@@ -15,7 +15,7 @@ from agent.records.reading import LoggedInterview, read_facts
 
 COPIES_FILE = "copies.jsonl"
 WITHDRAWAL_LOCK = ".withdrawal.lock"
-Kind = Literal["replay", "features", "report", "export", "summary"]  # A summary holds no words.
+Kind = Literal["replay", "features", "report", "export", "transcript", "project", "key", "summary"]
 
 logger = logging.getLogger("harken")
 

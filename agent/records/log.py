@@ -23,7 +23,7 @@ WITHDRAWN_MARK = "withdrawn"
 PARTIAL_PREFIX = ".harken-partial-"
 LOCK_WAIT_S = 1.0  # A reader may be trying it.
 # Also in the journal's first line, so that an interview can be found and withdrawn if interview.json is damaged.
-KEY_FACTS = ("mode", "participant", "condition", "consent", "withdrawal_sha256")
+KEY_FACTS = ("mode", "participant", "external_id", "condition", "consent", "withdrawal_sha256")
 
 
 def open_private(path: Path, mode: str, encoding: str = "utf-8") -> IO[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from agent.records.reading import RUNNING, LoggedInterview, read_journal
+from agent.records.reading import RUNNING, LoggedInterview
 from agent.records.scores import questionnaire_scores
 from agent.records.sheets import write_sheet
 from agent.study.plan import Study
@@ -17,26 +17,30 @@ COLUMNS = [
     *("empathy_withheld", "empathy_delivered", "delivered_generated", "delivered_stock", "delivered_operator"),
     *("empathy_cut_off", "crisis_turns", "operator_choices", "operator_lines", "pauses", "reconnections", "faults"),
     *("median_first_audio_ms", "median_empathy_first_audio_ms", "median_pause_ms", "safety_questions"),
-    *("probes", "requests", "topics_skipped", "summary_corrected"),
+    *("probes", "requests", "topics_skipped", "summary_corrected", "external_id", "topics", "corrections"),
 ]
 
 
 def write_participants(interviews: Sequence[LoggedInterview], study: Study | None, path: Path) -> None:
+    rows = participant_rows(interviews, study)
+    columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))  # With any questionnaire's.
+    write_sheet(path, columns, ([(row | {"schema": 1}).get(column) for column in columns] for row in rows))
+
+
+def participant_rows(interviews: Sequence[LoggedInterview], study: Study | None) -> list[dict[str, Any]]:
     """Those who withdrew, or whose data expired, keep a row with their condition and nothing else."""
     rows = [_row(interview) for interview in interviews]
     present = {row["participant"] for row in rows}
     for link in study.plan.links if study else ():
         if study and link.participant not in present and (status := study.status(link.participant)) != "unused":
             rows.append({"participant": link.participant, "condition": link.condition, "status": status})
-    rows.sort(key=lambda row: row["participant"].zfill(12))
-    columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))  # With any questionnaire's.
-    write_sheet(path, columns, ([(row | {"schema": 1}).get(column) for column in columns] for row in rows))
+    return sorted(rows, key=lambda row: row["participant"].zfill(12))
 
 
 def _row(interview: LoggedInterview) -> dict[str, Any]:
     facts, turns, consent = interview.facts, interview.turns, interview.facts.get("consent") or {}
     events = defaultdict[str, list[dict[str, Any]]](list)
-    for event in read_journal(interview.folder):
+    for event in interview.journal():
         events[event["event"]].append(event)
     replies = [turn.reply for turn in turns if turn.action == "empathize" and turn.reply]
     heard = [reply for reply in replies if reply.heard]
@@ -44,8 +48,9 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
     moments = [turn for turn in turns if turn.action == "empathize" or "pause" in turn.timings_ms]
     ends_s = [*(turn.end_s or 0 for turn in turns), *(event["end_s"] for event in events["played"] if event["heard"])]
     return {
-        "participant": facts.get("participant") or interview.id,
-        "condition": facts.get("condition"),
+        "participant": interview.participant,
+        "condition": interview.condition,
+        "external_id": interview.external_id,
         "status": interview.how_it_ended if interview.how_it_ended in ("completed", RUNNING) else "incomplete",
         "interview": interview.id,
         "started_at": facts.get("started_at"),
@@ -76,6 +81,8 @@ def _row(interview: LoggedInterview) -> dict[str, Any]:
         "median_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in turns]),
         "median_empathy_first_audio_ms": _median([turn.timings_ms.get("first_audio") for turn in moments]),
         "median_pause_ms": _median([turn.timings_ms.get("pause") for turn in turns]),
+        "topics": "; ".join(dict.fromkeys(turn.topic for turn in turns if turn.topic)),
+        "corrections": sum(bool(turn.operator and turn.operator.correction) for turn in turns),
         "probes": sum(event["kind"] == "probe" for event in events["asked"]),
         "requests": sum(turn.request is not None for turn in turns),
         "topics_skipped": len({event["topic"] for event in events["skipped"]}),

@@ -3,8 +3,10 @@
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from pydantic import ValidationError
 from agent.records.journal import apply_corrections, unsettled_turns
 from agent.records.log import CUT_SHORT, KEY_FACTS, SCHEMA, is_running, is_withdrawn
 from agent.records.turn_record import TurnRecord
+from dialogue.policy.protocol import Protocol
 
 RUNNING = "running"
 LIVE_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
@@ -27,6 +30,10 @@ class LoggedInterview:
     turns: list[TurnRecord]
     is_running: bool
     damage: list[str]
+    participant: str  # The study's id for them, or else the interview's.
+    condition: str | None
+    external_id: str | None
+    edit: Callable[[Any], Any] = lambda entry: entry  # Applied to the journal as it is read.
 
     @property
     def id(self) -> str:
@@ -44,8 +51,29 @@ class LoggedInterview:
     def is_live(self) -> bool:
         return self.facts.get("mode") == "live"
 
+    @property
+    def was_held_by_harken(self) -> bool:
+        """A live interview, or a replay of one."""
+        replay = self.facts.get("replay", {})
+        return self.is_live or bool(replay.get("original")) or replay.get("words_from") == "log"
+
+    @cached_property
+    def protocol(self) -> Protocol | None:
+        with suppress(ValidationError):
+            return Protocol.model_validate(self.facts.get("protocol"))
+        return None
+
+    def topic_asked_by(self, question: str | None) -> str | None:
+        """For the first release's logs, which name no topics."""
+        topics = zip(self.protocol.topic_ids, self.protocol.topics, strict=True) if self.protocol else ()
+        return next((name for name, topic in topics if question and topic.question == question), None)
+
+    def journal(self) -> list[dict[str, Any]]:
+        """Less the inputs that only a restart needs."""
+        return [self.edit(entry) for entry in read_journal(self.folder) if entry["event"] != "input"]
+
     def events(self, kind: str) -> list[dict[str, Any]]:
-        return [event for event in read_journal(self.folder) if event.get("event") == kind]
+        return [self.edit(entry) for entry in read_journal(self.folder) if entry["event"] == kind]
 
     def played(self) -> list[dict[str, Any]]:
         """What the agent said aloud, with its times. A replay has none."""
@@ -114,7 +142,21 @@ def read_interview(folder: Path) -> LoggedInterview:
             turns += unsettled_turns(folder.name, turns, journal, with_unjudged=not running)
             turns.sort(key=lambda record: record.turn)
         apply_corrections(turns, journal)
-    return LoggedInterview(folder, facts, turns, running, damage)
+    whose = _original_facts(facts)
+    who = (whose.get("participant") or folder.name, whose.get("condition"), whose.get("external_id"))
+    logged = LoggedInterview(folder, facts, turns, running, damage, *who)
+    if logged.is_live and not any("topic" in row for row in rows):
+        topic = None
+        for turn in turns:
+            turn.topic = topic = turn.topic or logged.topic_asked_by(turn.question) or topic
+    return logged
+
+
+def _original_facts(facts: dict[str, Any]) -> dict[str, Any]:
+    """A replay of a live interview is of the same participant."""
+    with suppress(KeyError, OSError, ValueError):
+        return read_facts(Path(facts["replay"]["original"]))
+    return facts
 
 
 def read_journal(folder: Path) -> list[dict[str, Any]]:

@@ -8,10 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent.records.agreement import ReferenceAgreement, paired_turns
+from agent.records.arms import compare_arms
+from agent.records.conversation import clock, operator_lines
 from agent.records.copies import holding_off_withdrawals, note_copy
 from agent.records.log import replace_whole
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
+from agent.study.plan import Study
 from dialogue.text.words import WORD
 from perception.opportunity import LABELS
 from perception.recordings.exchanges import MIN_INSTANCE_S
@@ -36,7 +39,8 @@ def _write(
     if out.exists() and not is_report(out):
         raise ValueError(f"{out} exists and is not a report; choose another --out")
     pages = Environment(loader=PackageLoader("agent.records"), autoescape=True, undefined=StrictUndefined)
-    pages.filters |= {"marked": _marked, "clock": _clock}
+    pages.filters |= {"marked": _marked, "clock": clock, "operator_lines": operator_lines}
+    pages.globals["arms"] = compare_arms(interviews, Study(run) if Study.exists(run) else None)
     page = pages.get_template("report.html").render(
         interviews=interviews, runs=runs, comparison=comparison, labels=LABELS, min_instance_s=MIN_INSTANCE_S
     )
@@ -93,7 +97,3 @@ def _marked(record: TurnRecord) -> Iterator[tuple[str, bool]]:
             yield match[0], True
             done = match.end()
     yield record.text[done:], False
-
-
-def _clock(seconds: float | None) -> str:
-    return "" if seconds is None else f"{int(seconds // 60)}:{int(seconds % 60):02}"

@@ -1,6 +1,7 @@
 """Logs as spreadsheets: a tidy table, a DAIC-style transcript, and blinded sheets for raters."""
 
 import csv
+import io
 import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from agent.records.turn_record import TurnRecord
 from dialogue.text.words import plain
 from perception.opportunity import LABELS
 
+DELIMITERS = ",;\t"  # Those that a spreadsheet may save a sheet with.
+WHOSE = ("participant", "condition", "external_id")
 STAGES = ("transcribe", "risk", "detect", "causes", "generate", "first_audio")
 # Column: its path in the record.
 COLUMNS = {
@@ -35,11 +38,12 @@ COLUMNS = {
     "probe_source": "probe.source",
     "item": "item.item",
     **{f"item_{name}": f"item.{name}" for name in ("option", "score", "interpreted")},
+    **{name: name for name in WHOSE},
 }
 
 
 def write_turns(interviews: Sequence[LoggedInterview], path: Path) -> None:
-    records = [record.as_json() for interview in interviews for record in interview.turns]
+    records = [record.as_json() | _whose(interview) for interview in interviews for record in interview.turns]
     write_sheet(path, list(COLUMNS), ([_field(record, place) for place in COLUMNS.values()] for record in records))
 
 
@@ -75,11 +79,15 @@ def write_ratings(
         order = list(replies)[:: -1 if swap else 1]
         # The corpus has no case or punctuation, which would give Harken's replies away.
         shown = [replies[side] if other else plain(replies[side]) for side in order]
-        answer = _instance_text(next(interview for interview in run if interview.id == name), record)
-        items.append([item, record.question, answer, *shown, "", ""])
-        answers.append([item, name, record.turn, *order])
+        interview = next(interview for interview in run if interview.id == name)
+        items.append([item, record.question, _instance_text(interview, record), *shown, "", ""])
+        answers.append([item, name, record.turn, *order, interview.participant, interview.condition, record.topic])
     write_sheet(sheet, ["item", "question", "answer", "reply_a", "reply_b", "better (A, B or same)", "comment"], items)
-    write_sheet(key, ["item", "interview", "turn", "reply_a", "reply_b"], answers)
+    write_sheet(key, ["item", "interview", "turn", "reply_a", "reply_b", "participant", "condition", "topic"], answers)
+
+
+def _whose(interview: LoggedInterview) -> dict[str, str | None]:
+    return {name: getattr(interview, name) for name in WHOSE}
 
 
 def _empathy(record: TurnRecord) -> str | None:
@@ -107,9 +115,14 @@ def write_sheet(
 ) -> None:
     """Excel reads a file as UTF-8 only if it begins with a BOM."""
     with open_private(path, "w", encoding) as file:
-        writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(header)
-        writer.writerows(map(_as_text, row) for row in rows)
+        file.write(sheet_text(header, rows, delimiter))
+
+
+def sheet_text(header: list[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter)
+    writer.writerow(header)
+    writer.writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
 
 
 def _as_text(cell: object) -> object:

@@ -1,12 +1,12 @@
 """Logs as time-aligned tiers, for ELAN and Praat."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pympi.Elan import Eaf
 from pympi.Praat import TextGrid
 
+from agent.records.conversation import one_line
 from agent.records.reading import LoggedInterview
 from agent.records.turn_record import TurnRecord
 from perception.recordings.transcripts import Utterance
@@ -66,7 +66,7 @@ def _during(record: TurnRecord, text: str) -> Utterance:
 
 
 def _append(tier: list[Utterance], span: Utterance) -> None:
-    """Both programs refuse a span that is empty or overlaps another, and XML refuses control characters."""
-    if text := " ".join(re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", span.text).split()):
+    """Both programs refuse a span that is empty or overlaps another."""
+    if text := one_line(span.text):
         start_s = max(span.start_s, tier[-1].end_s if tier else 0.0)
         tier.append(Utterance(round(start_s, 3), round(max(span.end_s, start_s + SHORTEST_S), 3), text))

@@ -1,6 +1,5 @@
 """Deletes a participant's data: when they withdraw, or when it has been kept long enough."""
 
-import csv
 import hashlib
 import json
 import os
@@ -13,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from agent.records.clearing import Subject, clear, empty_folder, remove_folder
+from agent.records.clearing import FAILURES, Subject, clear, empty_folder, remove_folder
 from agent.records.copies import COPIES_FILE, Copy, copies_of, withdrawal_lock
 from agent.records.log import SCHEMA, WITHDRAWN_MARK, is_running, is_withdrawn, now, write_json
 from agent.records.reading import find_interview, live_interviews, read_facts
@@ -89,7 +88,8 @@ def erase(folder: Path, status: Status = "withdrawn") -> Erasure:
         subject = Subject(facts.get("interview", folder.name), facts.get("participant"))
         copies = [copy for copy in copies_of(folder) if status == "withdrawn" or copy.kind != "summary"]
         if subject.participant and Study.exists(folder.parent):
-            Study(folder.parent).mark(subject.participant, status)
+            completed = (facts.get("ended") or {}).get("how") == "completed"
+            Study(folder.parent).mark(subject.participant, status, completed)
         if left := _clear_all(copies, subject):
             _note_unfinished(folder, facts, subject, left)
         remove_folder(folder, last=_KEPT_TO_THE_END)
@@ -134,7 +134,7 @@ def _clear_all(copies: list[Copy], subject: Subject) -> list[Copy]:
     for copy in copies:
         try:
             clear(copy, subject)
-        except (OSError, ValueError, csv.Error):
+        except FAILURES:
             left.append(copy)
     return left
 

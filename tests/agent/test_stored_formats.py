@@ -37,7 +37,7 @@ def test_a_log_opens_whole_and_every_command_reads_it(harken, tmp_path, name):
         assert read["risk"]["level"] == ("clear" if line["risk"]["present"] else "none")
         jsonschema.validate(line, json.loads((ROOT / "docs/turn.schema.json").read_text()))
     assert logged.turns[0].question in harken.report(run).read_text(encoding="utf-8")
-    for kind in ("csv", "participants", "transcript", "elan", "praat"):
+    for kind in ("csv", "participants", "transcript", "elan", "praat", "txt", "docx", "qdpx"):
         assert all(path.stat().st_size for path in harken.export(run, format=kind))
     (outcome,) = harken.replay(logged.folder, tmp_path / "again")
     assert (outcome["error"], outcome["turns"]) == (None, len(stored))
@@ -61,6 +61,14 @@ def test_a_study_exports_every_cell_that_its_release_did(tmp_path, kind):
     (path,) = Harken().export(shutil.copytree(FIXTURES / "pilot", tmp_path / "pilot"), format=kind)
     for then, now in zip(rows_of(FIXTURES / "pilot_exports" / path.name), rows_of(path), strict=True):
         assert list(then.items()) == list(now.items())[: len(then)]
+
+
+def test_a_released_study_gets_topics_transcripts_and_a_report_of_its_arms(tmp_path):
+    run = shutil.copytree(FIXTURES / "pilot", tmp_path / "pilot")
+    assert all(row["topic"] and row["participant"] for row in rows_of(*Harken().export(run)))
+    text = Harken().export(run, format="txt")[0].read_text(encoding="utf-8")
+    assert "Operator: One moment, please.\n\nP001: I want to kill myself\n\nHarken: Thank you for telling me." in text
+    assert all(part in Harken().report(run).read_text(encoding="utf-8") for part in ("Withdrew", "Corrected to"))
 
 
 async def test_a_study_goes_on_with_its_unused_links_and_its_old_codes_still_withdraw(tmp_path):
