@@ -113,7 +113,7 @@ export class Interview {
   /** Once it has begun, only the server's word that it is over stops the page from trying again. */
   #connect(consent) {
     let error = null;
-    const offer = { consent, link: memory.link, resume: this.keys?.resume, audio: audioProcessing(this.#stream) };
+    const offer = { consent, link: memory.link, ticket: memory.ticket, resume: this.keys?.resume, audio: audioProcessing(this.#stream) };
     const withWebRtc = this.#triesWebRtc && this.#stream.active;
     this.#refresh();
     this.#call = new Call(this.#stream, withWebRtc && this.#welcome.ice_servers, offer, {

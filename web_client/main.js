@@ -9,6 +9,8 @@ import { Face } from "./face.js";
 import { Interview, UNREACHABLE } from "./interview.js";
 import * as memory from "./memory.js";
 import * as view from "./view.js";
+import { waitForSeat } from "./waiting.js";
+import { showWayBack } from "./way-back.js";
 import { offerWithdrawal, untilWithdrawn } from "./withdrawal.js";
 
 const SAVED = "Answers given so far are saved.";
@@ -27,6 +29,7 @@ const STOPPED = {
 const UNSAVED = "Harken could not save all of the interview. Please tell the researcher.";
 const UNSENT = "The last answer that you typed may not have reached Harken.";
 const DRAFT = "What you were still typing was not sent.";
+const REFUSALS = { link: "You need a link that is your own", "taken part": "You have already taken part", full: "This study is full" };
 const DELETED = "Your data has been deleted";
 
 const face = new Face(element("face"));
@@ -43,6 +46,7 @@ function showWithdrawn(title) {
   keys = null;
   view.showNotice(title, "You have withdrawn from the study. Thank you for your time. You can close this page.");
   element("withdraw").hidden = true;
+  showWayBack();
 }
 
 function showDebrief(note) {
@@ -55,12 +59,14 @@ function showDebrief(note) {
   untilWithdrawn(keys.code).then(() => keys && showWithdrawn(DELETED));
   element("survey").hidden = !keys.survey;
   element("survey").href = keys.survey ?? "";
+  showWayBack();
 }
 
 function showUnreachable() {
   view.showNotice("Harken could not be reached", "Please check your connection, or tell the researcher.", true);
 }
 
+/** Resolves to true if the last seat was taken before they pressed Start. */
 async function hold(stream, welcome, consent) {
   if (isWithdrawn) return release(stream);
   interview = new Interview(face, stream, welcome, welcome.resumable && keys);
@@ -79,6 +85,7 @@ async function hold(stream, welcome, consent) {
     showDebrief([why, left.unsent && UNSENT, left.draft && DRAFT].filter(Boolean).join(" "));
     if (outcome?.withdraw && !element("withdrawal").open) await withdraw();
   } else {
+    if (outcome?.code === "busy") return true;
     if (outcome) view.showNotice("The interview did not begin", outcome.message ?? "", true);
     else showUnreachable();
   }
@@ -94,7 +101,7 @@ async function greet() {
       element("debrief-text").replaceChildren(...help.debrief.map((text) => create("p", "", text)));
     }
     for (const part of document.querySelectorAll(".support")) part.hidden = !help;
-    if (!keys?.resume || replies.welcome || replies.error?.code === "link") return replies;
+    if (!keys?.resume || replies.welcome || replies.error?.code in REFUSALS) return replies;
     if (!tries) view.showNotice("Reconnecting…", UNREACHABLE);
     await untilReachable();
   }
@@ -116,12 +123,16 @@ async function begin() {
   if (!welcome && !error) return showUnreachable();
   keys = null;
   memory.forget();
-  if (error) return view.showNotice("You need a link that is your own", error.message);
-  if (welcome.obstacle) return view.showNotice("Harken can't begin just now", welcome.obstacle, true);
-  for (;;) {
-    const consent = await askConsent(welcome);
+  if (error?.code === "taken part") showWayBack();
+  if (error) return view.showNotice(REFUSALS[error.code] ?? REFUSALS.link, error.message);
+  if (welcome.obstacle && !welcome.is_busy) return view.showNotice("Harken can't begin just now", welcome.obstacle, true);
+  for (let mustWait = welcome.is_busy, consent = null; ; ) {
+    if (mustWait && !(await waitForSeat())) return begin();
+    consent ??= await askConsent(welcome);
     const stream = await checkDevices(consent.camera);
-    if (stream) return hold(stream, welcome, consent);
+    mustWait = stream && (await hold(stream, welcome, consent));
+    if (!stream) consent = null;
+    else if (!mustWait) return;
   }
 }
 

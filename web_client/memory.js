@@ -15,7 +15,14 @@ function attempt(job) {
 
 const fresh = takeFromAddress("link");
 if (fresh) attempt(() => sessionStorage.setItem("link", fresh));
-export const link = fresh ?? attempt(() => sessionStorage.getItem("link"));
+// The study's one address stands for a link, with the id in its query.
+const address = location.pathname.split("/").pop();
+export const isRecruited = address.startsWith("join-");
+export const link = isRecruited ? address + location.search : (fresh ?? attempt(() => sessionStorage.getItem("link")));
+
+/** Their place in the queue for a seat, which a reload keeps. */
+export const ticket = attempt(() => sessionStorage.getItem("ticket")) ?? crypto.randomUUID();
+attempt(() => sessionStorage.setItem("ticket", ticket));
 
 const KEY = `interview ${link ?? ""}`;
 const WORDS = `words ${link ?? ""}`;

@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from playwright.sync_api import expect
 
 from agent import Harken
 from agent.commands.main import main
@@ -14,8 +15,8 @@ from agent.live.waiting import QUIET_S, SEAT_HELD_S, WaitingList
 from agent.records.log import InterviewLog
 from agent.study.plan import Study
 from agent.study.recruiting import Recruit
-from tests.agent.live.browser import write_protocol
-from tests.agent.live.lab import ORDINARY, open_lab, until
+from tests.agent.live.browser import await_turn, chromium, consent, end, inspect, press, type_answer, write_protocol
+from tests.agent.live.lab import ORDINARY, lab_for_browsers, open_lab, until
 
 PROLIFIC = "https://app.prolific.com/submissions/complete?cc="
 SONA = "https://x.sona-systems.example/credit?survey_code="
@@ -156,3 +157,34 @@ async def test_one_console_sees_and_steers_every_server_on_the_folder(tmp_path):
         assert json.dumps(operator.messages).count('"event": "words"') == 1
         await asyncio.to_thread(Harken().withdraw, tmp_path, "P001")
         await operator.expect("forget", interview=visitor.name)
+
+
+def test_in_a_browser_people_wait_by_turn_and_go_back_with_their_code(tmp_path):
+    out, start = tmp_path / "out", "Start, and type my answers"
+    address = opened(out, cap=2, completion_code="DONE1", early_code="EARLY1")
+    overrides = {"server.max_interviews": 1, "interview.protocol": write_protocol(tmp_path, ["How are you?"])}
+    with lab_for_browsers(out, overrides | {"interview.silence_s": 120}) as lab, chromium(lab, tmp_path) as open_page:
+        first, second = (open_page(f"{address}?PROLIFIC_PID={name}") for name in "ab")
+        for page in (first, second):
+            consent(page)
+        press(first, start)
+        await_turn(first)
+        press(second, start)
+        expect(second.locator("#waiting-place")).to_have_text("You are next.")
+        third = open_page(f"{address}?PROLIFIC_PID=c")
+        expect(third.locator("#waiting-place")).to_contain_text("number 2")
+        inspect(third, "waiting")
+
+        type_answer(first, ORDINARY)
+        expect(first.locator("#return")).to_have_attribute("href", f"{PROLIFIC}DONE1")
+        inspect(first, "way-back")
+        press(second, "Continue")
+        press(second, start)
+        await_turn(second)
+        expect(third.locator("#notice-title")).to_have_text("This study is full")
+        end(second)
+        expect(second.locator("#completion-code")).to_have_text("EARLY1")
+
+        third.goto(first.url)
+        expect(third.locator("#notice-title")).to_have_text("You have already taken part")
+        expect(third.locator("#completion-code")).to_have_text("DONE1")
