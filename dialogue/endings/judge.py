@@ -67,7 +67,7 @@ class EndingJudge:
             raise ValueError(f"{weights} is not a weights file written by `harken train endings`") from error
         if version > FORMAT_VERSION:
             raise ValueError(f"{weights} was written by a newer Harken; upgrade to use it")
-        self._timing = load_file(SHIPPED)["timing"] if timing is None else timing
+        self.timing = load_file(SHIPPED)["timing"] if timing is None else timing
         features(["ready"])  # The word classes load on first use.
 
     def patience(self, pause: Pause) -> float:
@@ -77,7 +77,7 @@ class EndingJudge:
             return 0.0
         if pause.is_to_be_short and len(words(text)) <= OPTION_WORDS:
             return self.unfinished(text)
-        learnt = 1 / (1 + math.exp(-float(self._timing @ [1.0, *self.cues(pause)])))
+        learnt = 1 / (1 + math.exp(-float(self.timing @ [1.0, *self.cues(pause)])))
         return max(learnt, self.unfinished(text))
 
     def cues(self, pause: Pause) -> list[float]:

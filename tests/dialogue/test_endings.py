@@ -96,5 +96,6 @@ def test_other_weights_are_refused():
 def test_meaning_cuts_fewer_hesitations_than_a_timeout_that_waits_as_long(harken, data):
     result = harken.evaluate_turns(data=data)
     assert result["from_meaning"]["hesitations_cut"] < result["fixed_same_mean"]["hesitations_cut"] / 2
-    assert result["talked_over"] <= 0.13
-    assert result["median_wait_s"] <= 2
+    assert result["cross_validated"]["answers"] > result["answers"]
+    assert result["cross_validated"]["talked_over"] <= 0.25
+    assert result["cross_validated"]["median_wait_s"] <= 2

@@ -2,19 +2,25 @@
 
 import random
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import GroupKFold
 
 from agent.lab.data.examples import held_out
 from agent.lab.data.folder import find_data
+from agent.lab.data.people import person_of
 from agent.lab.data.switchboard import read_calls
 from agent.lab.endings.answers import CORAAL, LONG_ANSWER_WORDS, Answer, read_answers
 from agent.lab.endings.pauses import Pause, find_pauses
+from agent.lab.endings.timing import fit_timing
 from agent.lab.endings.training import score_endings
-from agent.settings.schema import Settings, TurnSettings
+from agent.settings.schema import Settings, TurnSettings, load_settings
 from dialogue.endings.judge import EndingJudge
+
+FOLDS = 5
 
 
 def switchboard_pauses(data: Path | None, unseen: bool, seed: int) -> list[Pause]:
@@ -36,7 +42,9 @@ def evaluate_turns(settings: Settings, weights: Path, data: Path | None, file: P
     if file:
         return _score_file(judge, turns, file, ("train", "tune", "test"))
     words = score_endings(judge, switchboard_pauses(data, True, settings.seed), turns.wait_s(0), turns.wait_s(1))
-    return (_score_file(judge, turns, file, ("test",)) if (file := timed_interviews(data)) else {}) | words
+    if not (file := timed_interviews(data)):
+        return words
+    return _score_file(judge, turns, file, ("test",)) | {"cross_validated": _cross_validate(judge, turns, file)} | words
 
 
 def describe_turns(result: dict[str, Any]) -> str:
@@ -57,22 +65,41 @@ def _score_file(judge: EndingJudge, turns: TurnSettings, file: Path, parts: Sequ
     def read(punctuated: bool) -> list[Answer]:
         return [answer for answer in read_answers(file, punctuated) if answer.part in parts]
 
-    def waits_s(answers: Sequence[Answer]) -> list[list[float]]:
-        return [[turns.wait_s(judge.patience(pause)) for pause in answer.pauses] for answer in answers]
-
     answers, punctuated = read(False), [answer for answer in read(True) if answer.is_long]
     long, short = ([answer for answer in answers if answer.is_long == kind] for kind in (True, False))
     if not long:
         raise ValueError(f"{file} has no answer of {LONG_ANSWER_WORDS} words or more next to another speaker's turn")
-    figures = _figures(long, waits_s(long))
     return {
         "interviews": len({answer.interview for answer in answers}),
-        "answers": len(long),
-        **figures,
-        "fixed_wait": _figures(long, [[figures["mean_wait_s"]] * len(answer.pauses) for answer in long]),
-        "with_punctuation": _figures(punctuated, waits_s(punctuated)),
-        "short_answers": {"answers": len(short), **_figures(short, waits_s(short))} if short else None,
+        **_beside_a_fixed_wait(long, _waits_s(judge, turns, long)),
+        "with_punctuation": _figures(punctuated, _waits_s(judge, turns, punctuated)),
+        "short_answers": {"answers": len(short), **_figures(short, _waits_s(judge, turns, short))} if short else None,
     }
+
+
+def _cross_validate(judge: EndingJudge, turns: TurnSettings, file: Path) -> dict[str, Any] | None:
+    """Each person under a timing that was fitted to the others. People differ too much for a few to stand for all."""
+    answers, refitted, default_turns = read_answers(file), copy(judge), load_settings().turns
+    people = [person_of(answer.interview) for answer in answers]
+    if len(set(people)) < FOLDS:
+        return None
+    scored, waits_s = [], []
+    for seen, unseen in GroupKFold(FOLDS).split(people, groups=people):
+        refitted.timing = fit_timing(judge, [answers[at] for at in seen], default_turns)
+        long = [answers[at] for at in unseen if answers[at].is_long]
+        scored += long
+        waits_s += _waits_s(refitted, turns, long)
+    return {"people": len(set(people)), **_beside_a_fixed_wait(scored, waits_s)}
+
+
+def _waits_s(judge: EndingJudge, turns: TurnSettings, answers: Sequence[Answer]) -> list[list[float]]:
+    return [[turns.wait_s(judge.patience(pause)) for pause in answer.pauses] for answer in answers]
+
+
+def _beside_a_fixed_wait(answers: Sequence[Answer], waits_s: Sequence[Sequence[float]]) -> dict[str, Any]:
+    figures = _figures(answers, waits_s)
+    fixed = _figures(answers, [[figures["mean_wait_s"]] * len(answer.pauses) for answer in answers])
+    return {"answers": len(answers), **figures, "fixed_wait": fixed}
 
 
 def _figures(answers: Sequence[Answer], waits_s: Sequence[Sequence[float]]) -> dict[str, float]:
