@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from agent.interview.commands import Detect, KeepSignals
+from agent.interview.doubts import doubtful_in
 from agent.interview.events import Chose, Detected
 from agent.interview.hearing import deadline_s
 from agent.interview.state import Instance, Phase, State, Utterance
@@ -97,6 +98,8 @@ def decide(state: State, choice: Chose | None = None) -> tuple[Move, TurnRecord]
         question=question,
         text=turn.text,
         typed=turn.typed,
+        doubtful=list(turn.doubtful),
+        language=turn.language,
         modalities=detected.modalities
         if detected
         else Modalities(text=bool(turn.text.strip()), audio=False, face=False),
@@ -138,7 +141,12 @@ def _choose_move(state: State, turn: Utterance, risk: Risk, choice: Chose | None
     findings = _findings(state)
     if not turn.is_whole and turn.text and not choice and policy.is_ordinary(turn.text, risk, findings):
         return policy.answers.not_understood("part of the answer could not be transcribed")
-    findings = replace(findings, is_doubtful=turn.trusted != turn.text)
+    findings = replace(
+        findings,
+        main_point=None if doubtful_in(findings.main_point or "", turn.doubtful) else findings.main_point,
+        is_doubtful=turn.trusted != turn.text,
+        language=None if choice else turn.language,
+    )
     move = policy.answer(turn.text, text, opportunity, risk, findings)
     if choice and choice.text and move.empathy:
         return replace(move, empathy=replace(move.empathy, lead_in=choice.text, reflect=False))
@@ -148,7 +156,8 @@ def _choose_move(state: State, turn: Utterance, risk: Risk, choice: Chose | None
 
 
 def _findings(state: State) -> Findings:
-    return state.detected.findings if state.detected else Findings()
+    """What an English model makes of another language is no finding."""
+    return state.detected.findings if state.detected and not (state.turn and state.turn.language) else Findings()
 
 
 def _take_up_overtaken(state: State, request: Request) -> None:
@@ -168,6 +177,7 @@ def _instance_with(state: State, turn: Utterance) -> Instance:
         question=instance.question if instance.text else state.policy.standing_question,
         text=f"{instance.text} {turn.text}".strip(),
         stretches=instance.stretches + turn.stretches,
+        doubtful=instance.doubtful + turn.doubtful,
     )
 
 

@@ -9,6 +9,7 @@ from agent.records.turn_record import CauseRecord, Label, Modalities, Reference,
 from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings
 from dialogue.risk.levels import Risk
+from perception.speech.transcript import Transcript
 
 Pauser = Literal["participant", "operator", "connection", "console"]
 
@@ -56,6 +57,9 @@ class Transcribed:
     is_doubtful: bool = False
     goes_on: bool = False  # They are already speaking again, or have stopped in mid-sentence.
     spent_ms: int = 0
+    doubtful_words: tuple[str, ...] = ()
+    language: str | None = None
+    english: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ class Recorded:
     ends_instance: bool = False
     reference: Reference | None = None
     got_empathy: bool | None = None  # None goes by what Harken would have done.
+    recognised: tuple[Transcript, ...] = ()  # Its stretches, if the words are the recogniser's.
 
 
 @dataclass(frozen=True)

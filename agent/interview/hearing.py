@@ -1,5 +1,6 @@
 """Words come in here. All of them pass the risk check, and only then are they a turn, a backchannel or an echo."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.interview.commands import Backchannel, ReadRisk, Show
@@ -20,6 +21,7 @@ from agent.interview.state import Phase, Span, State, Utterance
 from dialogue.policy.intents import intent_of, is_backchannel, is_echo, says_yes, without_echo
 from dialogue.risk.levels import Risk
 from dialogue.risk.rules import check_rules
+from perception.speech.transcript import Transcript
 
 AUDIBLE_ANSWER_S = 0.8  # Wordless sound shorter than this is a cough, not an answer that was missed.
 MAX_YIELDS = 3  # Or a television in the room would keep the agent silent for ever.
@@ -67,9 +69,18 @@ def hear(state: State, event: Heard) -> None:
                 state.policy.agenda.assume(question)
             else:
                 state.policy.follow_recording(question, new_topic=not state.instance.text)
-            state.journal("words", start_s=start_s and round(start_s, 3), end_s=end_s and round(end_s, 3), text=text)
+            state.journal(
+                "words",
+                start_s=start_s and round(start_s, 3),
+                end_s=end_s and round(end_s, 3),
+                text=text,
+                **_marks(event.recognised),
+            )
             questions = state.policy.open_questions
-            state.utterances.append(Utterance(start_s, end_s, text, text, stretches, questions, event, is_over=True))
+            turn = Utterance(start_s, end_s, text, text, stretches, questions, event, is_over=True)
+            if event.recognised:
+                turn.recognised, turn.trusted = event.recognised, _trusted(event.recognised)
+            state.utterances.append(turn)
 
 
 def cut_off_speech(state: State) -> None:
@@ -173,19 +184,38 @@ def _add_stretch(state: State, speech: Utterance, stretch: Transcribed) -> None:
     speech.end_s, speech.goes_on, speech.timings_ms["transcribe"] = stretch.end_s, stretch.goes_on, stretch.spent_ms
     speech.is_whole &= stretch.text is not None
     if stretch.text:
-        doubt = {"doubtful": True} if stretch.is_doubtful else {}
+        part = Transcript(stretch.text, stretch.is_doubtful, stretch.doubtful_words, stretch.language, stretch.english)
         state.journal(
-            "words", start_s=round(stretch.start_s, 3), end_s=round(stretch.end_s, 3), text=stretch.text, **doubt
+            "words",
+            start_s=round(stretch.start_s, 3),
+            end_s=round(stretch.end_s, 3),
+            text=stretch.text,
+            **_marks([part]),
         )
         speech.text, speech.stretches = f"{speech.text} {stretch.text}".strip(), (*speech.stretches, stretch.start_s)
-        speech.trusted = speech.trusted if stretch.is_doubtful else f"{speech.trusted} {stretch.text}".strip()
+        speech.recognised += (part,)
+        speech.trusted = _trusted(speech.recognised)
         if not speech.is_muffled:
             state.caption("you", speech.text, final=False)
 
 
+def _trusted(parts: Sequence[Transcript]) -> str:
+    return " ".join(part.text for part in parts if not part.is_doubtful)
+
+
+def _marks(parts: Sequence[Transcript]) -> dict[str, object]:
+    """For the journal."""
+    marks = {
+        "doubtful": any(part.is_doubtful for part in parts),
+        "doubtful_words": [word for part in parts for word in part.doubtful_words],
+        "language": next((part.language for part in parts if part.language), None),
+    }
+    return {name: mark for name, mark in marks.items() if mark}
+
+
 def _reading(state: State, utterance: Utterance) -> ReadRisk:
     """What the classifier must read of it, less the agent's own words, which speak of harm when it asks about harm."""
-    spans, texts = _overlapped(state, utterance), (utterance.text, utterance.trusted)
+    spans, texts = _overlapped(state, utterance), (utterance.english, utterance.trusted)
     newer = tuple(span.text for span in spans if span.is_question and span.text not in utterance.questions)
     # "Mm-hm" over what the agent says next does not take back a no that was given before it.
     is_answered = spans and state.previous and state.previous.question in utterance.questions

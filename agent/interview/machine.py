@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from agent.interview import deciding, events, hearing, options, probing, responding, voice
 from agent.interview.commands import Close, Command, EndTurn, StopListening
+from agent.interview.doubts import without_doubts
 from agent.interview.events import Event, Pauser
 from agent.interview.state import Line, Phase, Stage, State
 from agent.settings.schema import Settings
@@ -93,9 +94,9 @@ def _take_result(state: State, stage: Stage, result: events.Result) -> None:
         case events.Detected():
             deciding.take_detection(state, result)
         case events.Written() if state.response and stage == "probe":
-            state.response.probe = result
+            state.response.probe = without_doubts(result, state.instance.doubtful)
         case events.Written() if state.response:
-            state.response.written = result
+            state.response.written = without_doubts(result, state.instance.doubtful)
         case events.Played():
             voice.end_sounding(state, result.share, result.was_stopped)
         case events.Failed():

@@ -14,6 +14,7 @@ from dialogue.policy.moves import Alert, Move, Prompt
 from dialogue.policy.policy import Policy
 from dialogue.policy.threshold import AdaptiveThreshold
 from dialogue.risk.levels import Risk
+from perception.speech.transcript import Transcript
 
 Stage = Literal["risk", "detect", "generate", "probe", "voice"]  # Each has at most one job, and a timer of that name.
 LineState = Literal["queued", "playing", "cut", "done", "dropped"]
@@ -56,6 +57,23 @@ class Utterance:
     alarm: Risk | None = None  # What was alerted.
     wizard_asked_s: float = 0.0
     timings_ms: dict[str, int] = field(default_factory=dict)
+    recognised: tuple[Transcript, ...] = ()
+
+    @property
+    def doubtful(self) -> tuple[str, ...]:
+        return tuple(word for part in self.recognised for word in part.all_doubtful_words)
+
+    @property
+    def english(self) -> str:
+        """For the risk check alone."""
+        return " ".join(part.english or part.text for part in self.recognised) or self.text
+
+    @property
+    def language(self) -> str | None:
+        """That of its longest foreign stretch, unless most of it is English."""
+        foreign = [part for part in self.recognised if part.language]
+        is_mostly = foreign and 2 * sum(len(part.text) for part in foreign) >= len(self.text)
+        return max(foreign, key=lambda part: len(part.text)).language if is_mostly else None
 
     @property
     def is_heard_to_its_pause(self) -> bool:
@@ -121,6 +139,7 @@ class Instance:
     text: str = ""
     stretches: tuple[float, ...] = ()
     is_safe: bool = True  # All its words passed the risk check, and so may reach the speaker.
+    doubtful: tuple[str, ...] = ()
 
 
 @dataclass

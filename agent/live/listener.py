@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from perception.opportunity.signals import Signals
 from perception.senses import Senses, Stretch
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
+from perception.speech.transcript import Transcript
 
 AUDIO_BACKLOG_FRAMES = 3000  # A minute of 20 ms frames.
 STRETCH_BACKLOG = 32
@@ -173,21 +175,22 @@ class Listener:
                 self._send(SpeechEnded(start_s, end_s))
                 continue
             began = perf_counter()
-            text, is_doubtful = await self._words_of(item)
-            if text:
-                said, self._signals[start_s] = f"{said} {text}".strip(), item.signals
+            heard = await self._words_of(item)
+            if heard and heard.text:
+                said, self._signals[start_s] = f"{said} {heard.text}".strip(), item.signals
             spent_ms, (unfinished, patience) = round(1000 * (perf_counter() - began)), self._judge(said)
             self._segmenter.judge_pause(item.end_s, unfinished, patience)
             goes_on = self._segmenter.state is State.SPEAKING or (self._segmenter.in_turn and unfinished == 1)
-            self._send(Transcribed(start_s, end_s, text, is_doubtful, goes_on, spent_ms))
+            words: dict[str, Any] = heard._asdict() if heard else {"text": None}
+            self._send(Transcribed(start_s, end_s, goes_on=goes_on, spent_ms=spent_ms, **words))
 
-    async def _words_of(self, stretch: Stretch) -> tuple[str | None, bool]:
+    async def _words_of(self, stretch: Stretch) -> Transcript | None:
         try:
             async with asyncio.timeout(self._settings.server.model_deadline_s):
                 return await self._workers.transcription.run(self._models.transcriber.transcribe, stretch.samples)
         except Exception as error:
             self._log.event("fault", stage="transcribe", start_s=self._start_s + stretch.start_s, error=repr(error))
-            return None, False
+            return None
 
     def _judge(self, text: str) -> tuple[float, float]:
         segmenter, expected = self._segmenter, self._expected

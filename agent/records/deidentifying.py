@@ -21,6 +21,7 @@ Found = dict[str, list[tuple[str, str]]]  # By interview: each identifier's word
 _CODED_FIELDS = {
     *("interview", "topic", "item", "option", "request", "label", "choice", "correction", "action", "source"),
     *("level", "danger", "emotion", "event", "at", "kind", "by", "act", "how", "state", "stage", "labelled_by"),
+    "language",
 }
 
 
@@ -66,6 +67,7 @@ def _replaced(interview: LoggedInterview, key: Key) -> LoggedInterview:
         left = " ".join(other.text for other in turns if other.instance == turn.instance).casefold()
         # "Mercy" may be a cause word, and be gone from the text as part of "Mercy Hospital".
         turn.causes = turn.causes and [cause for cause in turn.causes if cause.word.casefold() in left]
+        turn.doubtful = [word for word in turn.doubtful if word in turn.text.split()]
         if turn.focus and turn.focus.casefold() not in left and original.text != turn.text:
             turn.focus = None
     return replace(interview, turns=turns, external_id=None, edit=edit)

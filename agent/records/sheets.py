@@ -38,7 +38,7 @@ COLUMNS = {
     "probe_source": "probe.source",
     "item": "item.item",
     **{f"item_{name}": f"item.{name}" for name in ("option", "score", "interpreted")},
-    **{name: name for name in WHOSE},
+    **{name: name for name in (*WHOSE, "doubtful", "language")},
 }
 
 
@@ -102,7 +102,7 @@ def _field(record: object, place: str) -> object:
     for key in place.split("."):
         record = record.get(key) if isinstance(record, dict) else None
     if isinstance(record, list):
-        return "; ".join(item.get("word") or item["reason"] for item in record)
+        return "; ".join(item if isinstance(item, str) else item.get("word") or item["reason"] for item in record)
     return record
 
 

@@ -14,7 +14,9 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 def _older_logs_lack_some(schema: dict[str, Any]) -> None:
     schema["required"] = [
-        name for name in schema["required"] if name not in ("typed", "operator", "topic", "request", "probe", "item")
+        name
+        for name in schema["required"]
+        if name not in ("typed", "operator", "topic", "request", "probe", "item", "doubtful", "language")
     ]
 
 
@@ -113,6 +115,8 @@ class TurnRecord(BaseModel):
     question: str | None
     text: str
     typed: bool = False
+    doubtful: list[str] = []
+    language: str | None = None
     modalities: Modalities
     opportunity: OpportunityRecord | None
     risk: RiskRecord | None

@@ -36,7 +36,11 @@ class Answers:
     def choice_in(self, turn: Turn) -> Choice | None:
         """A model's option counts beside a request only if the turn answers too. A correction is of another item."""
         items, asking = self._agenda.items, turn.asking
-        if not items or (asking and (asking.request == "correction" or not asking.also_answers)):
+        if (
+            not items
+            or turn.findings.language
+            or (asking and (asking.request == "correction" or not asking.also_answers))
+        ):
             return None
         return items.choose(turn.text, turn.findings.option)
 
@@ -112,6 +116,12 @@ class Answers:
             return self.go_on(reason, None)
         items, line = self._agenda.items, self._phrases.any(self._protocol.say_again)
         return Move("repeat", reason, Prompt("missed", (line,), *((items.topic, items.at) if items else ())))
+
+    def not_english(self, language: str) -> Move:
+        move = self.not_understood(f"the answer seems to be in another language ({language})")
+        if move.prompt and move.prompt.kind == "missed":
+            move = replace(move, prompt=replace(move.prompt, lines=(self._protocol.in_english,)))
+        return replace(move, remarks=(self._protocol.english_only,), for_request=move.action == "repeat")
 
     def go_on(self, reason: str, remark: str | None) -> Move:
         self.empathy_run, prompt = 0, self._agenda.next()

@@ -25,3 +25,4 @@ class Findings:
     is_aside: bool = False  # It does not answer the question. Read only for a correction, or after a wait.
     main_point: str | None = None
     is_doubtful: bool = False  # The recogniser was unsure of some of it.
+    language: str | None = None  # Its code, if the turn is not in English.

@@ -42,7 +42,7 @@ class Move:
     alert: Alert | None = None  # For the researcher.
     probe: str | None = None  # The words to write one about, or "" for a fixed one. `prompt` stands in.
     asides: tuple[str, ...] = ()  # They meet a request, between the reply to the answer and the prompt.
-    for_request: bool = False  # It only meets a request, so the turn's words are no part of the answer.
+    for_request: bool = False  # It only meets a request or asks for English, so the turn is no part of the answer.
     scored: ItemAnswer | None = None
     corrects: bool = False  # The turn corrects the summary.
 

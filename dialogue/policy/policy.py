@@ -149,6 +149,8 @@ class Policy:
         move = move or self._for_request(turn, chosen is not None)
         if not move and self.leaving:
             return self.end(self.leaving)
+        if not move and findings.language:
+            return self.answers.not_english(findings.language)
         if not move:
             move = self.answers.take(turn, chosen, may_probe=not self.safety.has_held)
             move = self.requests.add_to(move, asking.request) if asking else move

@@ -158,6 +158,8 @@ class Protocol(Part):
     crisis: Crisis
     topics: Annotated[tuple[Topic, ...], Field(min_length=1, max_length=500)]
     yes_or_no: Phrase = "Just so I understand, is that a yes or a no?"
+    english_only: Phrase = "I'm sorry, that sounded like another language, and I only understand English."
+    in_english: Phrase = "Could you say it in English?"
     withdrawing: Phrase = "Of course. We'll stop here. To have your data deleted, please confirm it on your screen."
     consent: Consent | None = None
     debrief: Debrief | None = None

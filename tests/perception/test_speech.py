@@ -9,6 +9,7 @@ from perception.recordings.media import read_audio
 from perception.senses import Senses
 from perception.speech.acoustics import MfccStream, mfcc_of
 from perception.speech.activity import VoiceActivity
+from perception.speech.transcription import Attempt, _fits_better
 from tests.support import RATE, quiet, read_lines
 
 
@@ -79,3 +80,19 @@ def test_mfccs_need_no_ascii_temporary_folder(tmp_path, monkeypatch):
 def test_a_word_said_twice_is_no_loop(models, speak, word):
     sound = np.concatenate([quiet(0.2), speak(f"{word.title()}, {word}."), quiet(0.2)])
     assert models.transcriber.transcribe(sound).text.lower().count(word) == 2
+
+
+@pytest.mark.parametrize(
+    ("chance", "foreign", "english", "is_foreign"),
+    [(0.5, -0.2, -0.4, True), (0.99, -0.5, -0.4, True), (0.99, -1.8, -0.3, False), (0.45, -1.1, -1.7, False)],
+)
+def test_neither_an_accent_nor_a_mumble_is_another_language(chance, foreign, english, is_foreign):
+    attempts = [Attempt("words", log_probability, 0, False, []) for log_probability in (foreign, english)]
+    assert _fits_better(*attempts, chance) == is_foreign
+
+
+def test_clear_english_is_trusted_and_french_sounds_are_not(models, speak):
+    clear = models.transcriber.transcribe(speak("My brother lives in a small house by the river."))
+    assert (clear.language, clear.all_doubtful_words) == (None, ())
+    french = speak("[[ma mˈɛʁ ɛ tɔ̃bˈe malˈad livˈɛʁ dɛʁnjˈe e ʒə mɔkˈyp dˈɛl]]")
+    assert models.transcriber.transcribe(french).all_doubtful_words

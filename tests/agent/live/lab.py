@@ -23,7 +23,7 @@ from agent.models.voice import Clip
 from agent.records.reading import read_interview
 from agent.study.plan import Study
 from perception.face.embedding import FACE_KIND
-from perception.speech.transcription import Transcript
+from perception.speech.transcript import Transcript
 from tests.support import RATE, portrait, stand_in_models
 
 PATIENCE_S = 60

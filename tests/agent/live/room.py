@@ -19,7 +19,7 @@ from agent.records.log import InterviewLog
 from agent.settings.paths import SHIPPED_WEIGHTS
 from dialogue.endings.judge import EndingJudge
 from perception.senses import Stretch
-from perception.speech.transcription import Transcript
+from perception.speech.transcript import Transcript
 from tests.support import RATE, read_lines, stand_in_models
 
 WINDOW = 512
@@ -29,7 +29,7 @@ COSTS_S = {"transcribe": 0.3, "detect": 0.1, "read_risk": 0.03, "write": 1.0, "s
 
 
 class Sound(NamedTuple):
-    """`<cough>` is sound without words, and `<mumble>` makes the recogniser doubt those around it."""
+    """`<cough>` is sound without words, `<mumble>` makes the recogniser doubt those around it, and `~` one."""
 
     start_s: float
     text: str
@@ -131,7 +131,8 @@ class Room:
             for at, word in enumerate(sound.text.split())
         ]
         words = [word for time_s, word in sorted(timed) if span[0] <= time_s < span[1]]
-        return Transcript(" ".join(word for word in words if word[0] != "<"), "<mumble>" in words)
+        text = " ".join(word.lstrip("~") for word in words if word[0] != "<")
+        return Transcript(text, "<mumble>" in words, tuple(word[1:] for word in words if word[0] == "~"))
 
     @property
     def played_share(self):

@@ -15,7 +15,7 @@ from agent.records.reading import read_run
 from agent.replay.driver import respond
 from agent.study.erasure import code_digest, mark_withdrawn
 from agent.study.plan import Study
-from perception.speech.transcription import Transcript
+from perception.speech.transcript import Transcript
 from tests.agent.live.lab import open_lab, until
 from tests.support import quiet, stand_in_models
 
