@@ -7,7 +7,7 @@ GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes || echo no)
 TORCH := $(shell grep '^torch==' constraints.txt)
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: run test quick install fetch lint bench soak
+.PHONY: run test quick install fetch lint bench gpu-check soak
 
 run: fetch
 	$(BIN)/harken serve $(ARGS)
@@ -26,6 +26,9 @@ fetch: $(INSTALLED)
 
 bench: $(DEV_INSTALLED) fetch
 	$(BIN)/python benchmarks/reply_gap.py $(ARGS)
+
+gpu-check: $(DEV_INSTALLED) fetch
+	$(BIN)/python benchmarks/gpu_check.py $(ARGS)
 
 soak: $(DEV_INSTALLED) fetch
 	$(BIN)/python benchmarks/soak.py $(ARGS)

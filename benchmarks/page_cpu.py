@@ -58,6 +58,14 @@ def serve_from(commit: str, route: Route) -> None:
     route.fulfill(response=route.fetch(url=route.request.url), body=body)
 
 
+def begin_interview(page: Page, camera: bool) -> None:
+    page.locator("#agreement").check()
+    page.locator("#camera").set_checked(camera)
+    page.locator("#consent-form button").click()
+    page.locator("#start").click()
+    expect(page.locator("#progress-label")).to_contain_text("Topic", timeout=90_000)
+
+
 def measure(browser: Browser, address: str, case: str | None, commit: str | None, seconds: float) -> float:
     page = browser.new_page(viewport={"width": 1200, "height": 760})
     if commit:
@@ -66,12 +74,8 @@ def measure(browser: Browser, address: str, case: str | None, commit: str | None
     script, camera = CASES[case] if case else ("", False)
     page.add_init_script(script)
     page.goto(address)
-    page.locator("#agreement").check()
     if case:
-        page.locator("#camera").set_checked(camera)
-        page.locator("#consent-form button").click()
-        page.locator("#start").click()
-        expect(page.locator("#progress-label")).to_contain_text("Topic", timeout=90_000)
+        begin_interview(page, camera)
         expect(page.locator("#state")).to_have_text(re.compile("Listening|to type"), timeout=90_000)
     percent = percent_of_a_core(browser, page, seconds)
     if case:

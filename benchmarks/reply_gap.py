@@ -1,4 +1,4 @@
-"""The gap from the end of an answer to the first sound of the reply, for Harken and for Pipecat. About 25 minutes.
+"""The gap from the end of an answer to the first sound of the reply, for Harken and for Pipecat. About 45 minutes.
 
 The same client speaks the same answers to each, one system at a time. The last line is the figures, as JSON.
 """
@@ -10,19 +10,29 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
+from agent.commands.sample import PARTICIPANT_VOICE
+from agent.models.loader import Models
 from agent.models.store import ModelStore
 from agent.settings.schema import Settings, load_settings
-from gap.answers import Answer, speak_answers
+from gap.answers import USUAL, Answer, speak_answers
 from gap.client import be_interviewed
 from gap.figures import summarise
 from gap.servers import EVERY_TURN, enter_own_network, harken_server, server
 from measuring import machine
 
-SYSTEMS = ("harken", "harken_no_lead_in", "pipecat")
+# Each of Harken's has its settings. With no patience and no lead-in, only the computing is left.
+SYSTEMS = {
+    "harken": (),
+    "harken_no_lead_in": ("reply.lead_in=false",),
+    "harken_no_patience": ("reply.lead_in=false", "turns.patience_s=0"),
+    "pipecat": (),
+}
+FULL = USUAL | {"yes_or_no": None, "real_pauses": None}
+SHORT, SHORT_SYSTEMS = {"empathy": 3, "yes_or_no": 1, "real_pauses": 2}, ("harken", "harken_no_lead_in", "pipecat")
 PIPECAT = "1.15.0"
 HERE = Path(__file__).parent
 
@@ -47,7 +57,7 @@ def measure(system: str, answers: list[Answer], settings: Settings, extra: list[
             address, watch = servers.enter_context(server(*bot, store.voice(names.voice), chat))
             watches = [watch, chat_watch]
         else:
-            options = (*EVERY_TURN, f"reply.lead_in={system == 'harken'}", *extra)
+            options = (*EVERY_TURN, *SYSTEMS[system], *extra)
             address, watch = servers.enter_context(harken_server(out, *options))
             watches = [watch]
         began, cpu_s = time.perf_counter(), sum(watch.cpu_s for watch in watches)
@@ -64,23 +74,30 @@ def measure(system: str, answers: list[Answer], settings: Settings, extra: list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS)
+    parser.add_argument("--short", action="store_true", help="six answers, in about five minutes")
+    parser.add_argument("--browser", action="store_true", help="with Chromium in an interview on the same cores")
     parser.add_argument("--limit", type=int, help="only the first few answers")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of Harken's")
     parser.add_argument("--out", type=Path, help="keep Harken's logs here")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     arguments, settings = parser.parse_args(), load_settings()
+    systems = arguments.systems or (SHORT_SYSTEMS if arguments.short else SYSTEMS)
     if not arguments.isolated:
-        if "pipecat" in arguments.systems:
+        # Whatever must be downloaded, while there is still a network.
+        Models(settings).fetch()
+        ModelStore(settings.cache_folder).voice(PARTICIPANT_VOICE)
+        if "pipecat" in systems:
             pipecat_python(settings)
         enter_own_network()
-    answers = speak_answers()[: arguments.limit]
+    answers = speak_answers(SHORT if arguments.short else FULL)[: arguments.limit]
     lengths_s = [round(len(answer.samples) / 16_000) for answer in answers]
     results = machine() | {"answers": len(answers), "lengths_s": [min(lengths_s), max(lengths_s)]}
-    with tempfile.TemporaryDirectory() as scratch:
+    browser = server(sys.executable, HERE / "gap/browser.py") if arguments.browser else nullcontext()
+    with tempfile.TemporaryDirectory() as scratch, browser:
         out = (arguments.out or Path(scratch)).absolute()
         out.mkdir(parents=True, exist_ok=True)
-        for system in arguments.systems:
+        for system in systems:
             results[system] = measure(system, answers, settings, arguments.set, out)
             print(system, json.dumps(results[system]), file=sys.stderr)
     print(json.dumps(results))

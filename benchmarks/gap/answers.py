@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,24 +17,26 @@ from perception.speech import SAMPLE_RATE
 
 PAUSE = re.compile(r"<([\d.]+)>")
 AUDIBLE = 0.01
+USUAL = {"empathy": None, "other": None}
 
 
 class Answer(NamedTuple):
     text: str
     samples: Floats  # From its first sound to its last.
     pauses_s: list[tuple[float, float]]
-    headline: bool
+    kind: str
 
 
-def speak_answers() -> list[Answer]:
-    """The two kinds, evenly interleaved."""
+def speak_answers(wanted: Mapping[str, int | None] = USUAL) -> list[Answer]:
+    """The first so many of each kind, or all for None, evenly interleaved."""
     voice = Voice(ModelStore(load_settings().cache_folder).voice(PARTICIPANT_VOICE), "cpu", 2)
     kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    kinds = {kind: kinds[kind][:count] for kind, count in wanted.items()}
     placed = [(at / len(texts), text, kind) for kind, texts in kinds.items() for at, text in enumerate(texts)]
-    return [_speak(voice, text, kind == "empathy") for _, text, kind in sorted(placed)]
+    return [_speak(voice, text, kind) for _, text, kind in sorted(placed)]
 
 
-def _speak(voice: Voice, text: str, headline: bool) -> Answer:
+def _speak(voice: Voice, text: str, kind: str) -> Answer:
     samples, pauses_s = np.zeros(0, np.float32), []
     for index, piece in enumerate(PAUSE.split(text)):
         if index % 2:
@@ -44,4 +47,4 @@ def _speak(voice: Voice, text: str, headline: bool) -> Answer:
             loud = np.flatnonzero(np.abs(part) > AUDIBLE)
             part = part[loud[0] : loud[-1]]
         samples = np.concatenate([samples, part])
-    return Answer(PAUSE.sub("", text), samples, pauses_s, headline)
+    return Answer(PAUSE.sub("", text), samples, pauses_s, kind)

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from agent.settings.paths import SHIPPED_PROTOCOL
 from measuring import Watch
 
+# The shipped words, with no time limit and no summary, and an opening as short as the peer's.
+PROTOCOL = 'version = 1\nname = "benchmark"\nshipped_words = true\nopening = ["Hello."]\n'
 TOPIC = '[[topics]]\nphase = "deep"\nquestion = "What else?"\n'
 # Every answer that calls for empathy gets it, and each stands alone.
 EVERY_TURN = ("interview.max_empathy_in_a_row=100", "interview.questions_per_topic=0")
@@ -31,14 +32,15 @@ def server(*command: str | Path) -> Iterator[tuple[str, Watch]]:
         try:
             watch = Watch(process)
             assert process.stdout
-            yield process.stdout.readline().split()[-1], watch
+            if not (announced := process.stdout.readline().split()):
+                sys.exit(f"{' '.join(map(str, command))} ended before it was ready; its error is above")
+            yield announced[-1], watch
         finally:
             process.terminate()
 
 
 def harken_server(out: Path, *settings: str) -> AbstractContextManager[tuple[str, Watch]]:
     """With more questions than any benchmark has answers."""
-    shipped = SHIPPED_PROTOCOL.read_text(encoding="utf-8").partition("[[topics]]")[0]
-    (out / "protocol.toml").write_text(shipped + TOPIC * 500, encoding="utf-8")
+    (out / "protocol.toml").write_text(PROTOCOL + TOPIC * 500, encoding="utf-8")
     options = (f"--set={item}" for item in (f"interview.protocol={out}/protocol.toml", *settings))
     return server(sys.executable, "-m", "agent", "serve", "--port=0", f"--out={out}", *options)
