@@ -22,15 +22,13 @@ export class SocketTransport {
   #voiceRate;
   #worklet;
   #timers = [];
+  // Not the context's outputLatency: reading that can deadlock with Firefox's audio thread, which freezes the page.
+  voiceDelayS = BUFFER_S + DEVICE_BUFFER_S;
 
   constructor(stream, socket, voiceRate) {
     this.#stream = stream;
     this.#socket = socket;
     this.#voiceRate = voiceRate;
-  }
-
-  get voiceDelayS() {
-    return BUFFER_S + (this.#context.outputLatency ?? 0);
   }
 
   start() {

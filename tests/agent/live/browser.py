@@ -30,7 +30,7 @@ FLAGS = [
     "--use-fake-device-for-media-stream",
     "--autoplay-policy=no-user-gesture-required",
 ]
-# Measures the sound that reaches the page, and keeps the microphone's track within reach.
+# Measures the sound that reaches the page, keeps the microphone's track within reach, and bars what hangs Firefox.
 PROBE = """
 const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
 navigator.mediaDevices.getUserMedia = async (wanted) => {
@@ -40,6 +40,9 @@ navigator.mediaDevices.getUserMedia = async (wanted) => {
 window.RTCPeerConnection = class extends RTCPeerConnection {
   constructor(options) { super(options); window.peer = this; }
 };
+Object.defineProperty(AudioContext.prototype, "outputLatency", {
+  get() { throw new Error("reading outputLatency can freeze Firefox"); },
+});
 window.sockets = [];
 window.WebSocket = class extends WebSocket {
   constructor(address) { super(address); sockets.push(this); }

@@ -7,7 +7,6 @@ import contextlib
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -22,7 +21,6 @@ from tests.agent.live.lab import PATIENCE_S, TONE, lab_for_browsers, quick_model
 from tests.support import RATE
 
 LINE_S = 0.5
-FIREFOX_TRIES = 4
 # A link with both its ends in the namespace, so that it leads nowhere.
 INTERFACE = """
 link add here type veth peer name there
@@ -150,16 +148,7 @@ def main(folder, paths):
             if network == "interface":
                 subprocess.run(["ip", "-batch", "-"], input=INTERFACE, text=True, check=True)
             for browser, path in zip((chromium, firefox), paths, strict=True):
-                case = folder / f"{browser.__name__}-{network}"
-                # Firefox has been seen to freeze as it falls back (docs/remote.md), and then answers no script.
-                for tries_left in reversed(range(FIREFOX_TRIES if browser is firefox else 1)):
-                    try:
-                        hold_a_turn(browser, path, case, models)
-                        break
-                    except TimeoutError:
-                        if not tries_left:
-                            raise
-                        shutil.rmtree(case)
+                hold_a_turn(browser, path, folder / f"{browser.__name__}-{network}", models)
 
 
 if __name__ == "__main__":
