@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator,
 
 from agent.settings.paths import CONFIG, SHIPPED_PROTOCOL, SHIPPED_WEIGHTS
 from agent.settings.protocol_file import read_protocol
-from agent.settings.user_files import naming_the_line, read_toml, validate
+from agent.settings.user_files import MAX_KEY_PARTS, naming_the_line, read_toml, validate
 from dialogue.policy.protocol import Protocol
 from dialogue.replies.options import ReplyOptions, SpeakerKind
 from perception.recordings.wizard import PhraseTable
@@ -291,7 +291,9 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _assign(values: dict[str, Any], key: str, value: object) -> None:
-    *sections, name = key.split(".")
+    *sections, name = key.split(".", MAX_KEY_PARTS)
+    if len(sections) == MAX_KEY_PARTS:
+        raise ValueError(f"the setting {key:.40}… has more than the limit of {MAX_KEY_PARTS} parts; shorten it")
     for section in sections:
         if not isinstance(values.get(section), dict):
             values[section] = {}

@@ -2,10 +2,12 @@
 
 import difflib
 import json
+import re
 import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
@@ -18,6 +20,11 @@ from perception.recordings.decoding import decode_text
 Model = TypeVar("Model", bound=BaseModel)
 MAX_TOML_BYTES = 1_000_000
 MAX_JSONL_BYTES = 100_000_000
+MAX_KEY_PARTS = 16  # The TOML parser's time grows with their square.
+NEAR_MISS = 0.85
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){{0,999}}+"|'[^'\n]{{0,999}}+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
+)
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -54,6 +61,9 @@ def naming_the_line(path: Path) -> Iterator[None]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_TOML_BYTES)
+    if found := _LONG_KEY.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise ValueError(f"{path}, line {line}: a key has more than the limit of {MAX_KEY_PARTS} parts; shorten it")
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -66,16 +76,37 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not valid TOML: {error}; {remedy}") from error
 
 
-def read_jsonl(path: Path, model: type[Model]) -> list[Model]:
+def read_jsonl(path: Path, model: type[Model], max_bytes: int = MAX_JSONL_BYTES) -> list[Model]:
     rows = []
-    for number, line in enumerate(read_text(path, MAX_JSONL_BYTES).split("\n"), 1):
+    for number, line in enumerate(read_text(path, max_bytes).split("\n"), 1):
         if line.strip():
             try:
                 row = json.loads(line)
-            except (json.JSONDecodeError, RecursionError) as error:
+            except (ValueError, RecursionError) as error:
                 raise ValueError(f"{path}, line {number} is not JSON; write one object a line") from error
-            rows.append(validate(model, row, f"{path}, line {number}"))
+            source = f"{path}, line {number}"
+            rows.append(validate(model, _by_field(model, row, source) if isinstance(row, dict) else row, source))
     return rows
+
+
+def _by_field(model: type[BaseModel], row: dict[str, Any], source: str) -> dict[str, Any]:
+    """Keys in any letter case. Others are the user's own, unless one is nearly a field that is missing."""
+    fields: dict[str, Any] = {}
+    for key, value in row.items():
+        name = key.strip().lower() if key.strip().lower() in model.model_fields else key
+        if name in fields:
+            raise ValueError(f"{source}: {name} is given twice; keep one")
+        fields[name] = value
+    missing = tuple(name for name in model.model_fields if name not in fields)
+    for key in fields:
+        if key not in model.model_fields and (meant := _nearly(key[:100], missing)):
+            raise ValueError(f"{source}: unknown key {key:.100}; did you mean {meant}?")
+    return fields
+
+
+@lru_cache
+def _nearly(key: str, names: tuple[str, ...]) -> str | None:
+    return next(iter(difflib.get_close_matches(key.strip().lower(), names, 1, NEAR_MISS)), None)
 
 
 def validate(model: type[Model], data: object, source: str) -> Model:

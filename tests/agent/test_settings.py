@@ -1,7 +1,9 @@
 import pytest
 
+from agent.commands.handlers import TextLine
 from agent.settings.paths import CONFIG
 from agent.settings.schema import load_settings
+from agent.settings.user_files import read_jsonl
 from tests.support import PLAIN
 
 
@@ -46,6 +48,24 @@ def test_a_file_that_is_not_toml_gets_a_remedy(tmp_path, text, message):
     (tmp_path / "s.toml").write_text(text, encoding="utf-8")
     with pytest.raises(ValueError, match=message):
         load_settings(tmp_path / "s.toml")
+
+
+@pytest.mark.parametrize("part", ["a", '"a b"', " 'a' "])
+def test_a_key_of_thousands_of_parts_is_refused(tmp_path, part):
+    key = ".".join([part] * 50_000)
+    (tmp_path / "s.toml").write_text(f"seed = 1\n{key} = 1")
+    with pytest.raises(ValueError, match="line 2: a key has more than the limit"):
+        load_settings(tmp_path / "s.toml")
+    with pytest.raises(ValueError, match="more than the limit"):
+        load_settings(None, {key: 1})
+
+
+def test_keys_of_a_line_of_input_have_any_case_and_a_near_miss_is_named(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text('{"TEXT": "Yes.", "Question": "Are you safe?", "id": 1}')
+    assert read_jsonl(path, TextLine) == [TextLine(text="Yes.", question="Are you safe?")]
+    path.write_text('{"text": "Yes.", "Questoin": "Are you safe?"}')
+    with pytest.raises(ValueError, match="line 1: unknown key Questoin; did you mean question"):
+        read_jsonl(path, TextLine)
 
 
 def test_a_mistake_in_a_protocol_names_its_topic(tmp_path):
