@@ -193,21 +193,23 @@ class Harken:
         *,
         asr: bool = False,
         transcript: StrPath | None = None,
+        interviewer: str | Sequence[str] = (),
+        rttm: StrPath | None = None,
         jobs: int = 1,
         scheduler: str | None = None,
         on_outcome: Callable[[dict[str, Any]], None] | None = None,
     ) -> list[dict[str, Any]]:
-        """Replay recordings into `out/<id>/`. One that fails is an outcome with an `error`, and the rest go on."""
+        """Replay recordings and transcripts into `out/<id>/`. One that fails is an outcome with an `error`."""
         from tqdm import tqdm
 
-        from perception.recordings.sources import find_sources, with_transcript
+        from perception.recordings.sources import find_sources, with_options
 
         if jobs < 1:
             raise ValueError("--jobs must be 1 or more")
         self._settings.load_phrases()
         sources = find_sources(_paths(paths), skip=Path(out))
-        if transcript is not None:
-            sources = [with_transcript(sources, Path(transcript))]
+        interviewers = [interviewer] if isinstance(interviewer, str) else interviewer or ()
+        sources = with_options(sources, _optional_path(transcript), _optional_path(rttm), interviewers)
         from agent.replay.batch import replay_all
 
         outcomes = []

@@ -22,7 +22,7 @@ class Stretch:
     signals: Signals
 
 
-class _Tape:
+class Tape:
     """The latest rows of a stream, addressed by their place in all of it."""
 
     def __init__(self, per_s: int, row_shape: tuple[int, ...]) -> None:
@@ -49,8 +49,8 @@ class Senses:
     def __init__(self, mfcc_config: Path) -> None:
         self._mfcc = MfccStream(mfcc_config)
         self._mfcc_failed = False
-        self._audio = _Tape(SAMPLE_RATE, ())
-        self._frames = _Tape(FRAMES_PER_S, (MFCC_WIDTH,))
+        self._audio = Tape(SAMPLE_RATE, ())
+        self._frames = Tape(FRAMES_PER_S, (MFCC_WIDTH,))
         self._faces: deque[tuple[float, Floats]] = deque(maxlen=30 * MEMORY_S)
 
     @property

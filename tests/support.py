@@ -102,7 +102,7 @@ class WordListRisk:
 
 
 class ScriptedUnderstanding:
-    """It finds only what a test has put in its tables, each by the turn's text."""
+    """It finds only what a test has put in its tables, each by the turn's text, and empathy in "heartbreaking"."""
 
     def __init__(self):
         self.meanings, self.options, self.covered, self.main_points = {}, {}, {}, {}
@@ -115,6 +115,9 @@ class ScriptedUnderstanding:
 
     def covers(self, questions, text):
         return [question in self.covered.get(text, ()) for question in questions]
+
+    def shows_empathy(self, said, response):
+        return "heartbreaking" in response
 
     def focus(self, question, text):
         point = self.main_points.get(text, "")

@@ -13,6 +13,8 @@ from tqdm import tqdm
 from agent.api import MAX_TEXT_CHARACTERS, Harken
 from agent.settings.user_files import read_jsonl
 
+MAX_INPUT_BYTES = 20_000_000
+
 
 class TextLine(BaseModel):
     text: str = Field(max_length=MAX_TEXT_CHARACTERS)
@@ -40,7 +42,9 @@ def replay(harken: Harken, arguments: Namespace) -> int:
         if outcome["error"]:
             tqdm.write(f"harken: {outcome['interview']}: {outcome['error']}", sys.stderr)
 
-    options = {name: getattr(arguments, name) for name in ("asr", "transcript", "jobs", "scheduler")}
+    options = {
+        name: getattr(arguments, name) for name in ("asr", "transcript", "interviewer", "rttm", "jobs", "scheduler")
+    }
     outcomes = harken.replay(arguments.paths, arguments.out, on_outcome=announce, **options)
     failed = [outcome["interview"] for outcome in outcomes if outcome["error"]]
     if failed and len(outcomes) > 1:
@@ -145,7 +149,9 @@ def _texts(arguments: Namespace) -> Iterable[TextLine]:
     if (arguments.text is None) == (arguments.input is None):
         raise ValueError("give either a text in quotes or --input FILE")
     if arguments.input:
-        lines: Iterable[TextLine] = tqdm(read_jsonl(arguments.input, TextLine), unit="text", disable=None)
+        lines: Iterable[TextLine] = tqdm(
+            read_jsonl(arguments.input, TextLine, MAX_INPUT_BYTES), unit="text", disable=None
+        )
         return lines
     if not arguments.text.strip():
         raise ValueError("the text is empty; give the words in quotes")

@@ -26,11 +26,19 @@ def build_parser() -> argparse.ArgumentParser:
 
     replay = _command(commands, "replay", handlers.replay, "run recordings through the same pipeline")
     replay.add_argument(
-        "paths", type=Path, nargs="+", metavar="PATH", help="interviews, media files, or folders of them"
+        "paths", type=Path, nargs="+", metavar="PATH", help="recordings, transcripts, or folders of them"
     )
     replay.add_argument("--out", type=Path, required=True, metavar="DIR", help="for logs; the same DIR resumes a run")
     replay.add_argument("--asr", action="store_true", help="take turns and words from the audio, not the transcript")
     replay.add_argument("--transcript", type=Path, metavar="FILE", help="the transcript of a single media file")
+    replay.add_argument(
+        "--interviewer",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a speaker, channel or track; may be repeated",
+    )
+    replay.add_argument("--rttm", type=Path, metavar="FILE", help="who spoke when, for voices that share a channel")
     workers = replay.add_mutually_exclusive_group()
     workers.add_argument("--jobs", type=int, default=1, metavar="N", help="local processes (default: %(default)s)")
     workers.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster that sees the same files")
@@ -113,7 +121,9 @@ def _add_studies(commands: Any) -> None:
     withdraw.add_argument("code", metavar="CODE", help="their withdrawal code, or the participant's or interview's id")
 
     correct = _command(commands, "correct", studies.correct, "give a turn the label that it should have had")
-    correct.add_argument("interview", type=Path, metavar="DIR", help="the --out of serve, or one interview's folder")
+    correct.add_argument(
+        "interview", type=Path, metavar="DIR", help="the --out of serve or replay, or one interview's folder"
+    )
     correct.add_argument("participant", nargs="?", metavar="ID", help="the participant's or interview's id")
     correct.add_argument("turn", type=int, metavar="TURN")
     correct.add_argument("label", choices=["negative", "positive", "none"])

@@ -26,21 +26,41 @@ class Scored:
 class ReferenceAgreement:
     instances: list[Scored]
     too_short: int
+    unjudged: int
+    labelled_by: list[str]
+    why_no_reference: list[str]
 
     @classmethod
     def of(cls, interviews: Sequence[LoggedInterview]) -> "ReferenceAgreement":
-        instances, too_short = [], 0
+        instances, too_short, unjudged, labelled_by, reasons = [], 0, 0, set(), set()
         for interview in interviews:
+            replay = interview.facts.get("replay", {})
             for _, group in groupby(interview.turns, lambda record: record.instance):
-                *_, last = records = list(group)
-                if not last.reference or not last.opportunity:
-                    continue
-                if sum((record.end_s or 0) - (record.start_s or 0) for record in records) < MIN_INSTANCE_S:
+                records = list(group)
+                corrected = [record for record in records if replay and record.operator and record.operator.correction]
+                last = (corrected or records)[-1]
+                records = records[: records.index(last) + 1]
+                label = (
+                    last.operator.correction if corrected and last.operator else last.reference and last.reference.label
+                )
+                spoken_s = sum((record.end_s or 0) - (record.start_s or 0) for record in records)
+                if not label:
+                    reasons.add(_why_no_reference(interview))
+                elif not last.opportunity:
+                    unjudged += 1
+                elif spoken_s < MIN_INSTANCE_S and last.start_s is not None and not corrected:
                     too_short += 1
                 else:
                     text = " ".join(record.text for record in records)
-                    instances.append(Scored(interview.id, last, text, last.reference.label, last.opportunity.label))
-        return cls(instances, too_short)
+                    instances.append(Scored(interview.id, last, text, label, last.opportunity.label))
+                    labelled_by.add("correction" if corrected else replay.get("labels_by") or "phrases")
+        return cls(instances, too_short, unjudged, sorted(labelled_by), sorted(reasons))
+
+    @property
+    def why_no_f1(self) -> str:
+        counts = {f"are under {MIN_INSTANCE_S} s": self.too_short, "got no verdict from the detector": self.unjudged}
+        reasons = [f"of the instances with a reference, {count} {why}" for why, count in counts.items() if count]
+        return "; ".join(reasons or self.why_no_reference) or "there are no turns"
 
     @property
     def confusion(self) -> Confusion:
@@ -55,6 +75,15 @@ class ReferenceAgreement:
     @property
     def disagreements(self) -> list[Scored]:
         return [item for item in self.instances if item.reference != item.verdict]
+
+
+def _why_no_reference(interview: LoggedInterview) -> str:
+    replay = interview.facts.get("replay", {})
+    if not replay or replay.get("original"):
+        return "Harken held the interview itself, so there is no recorded interviewer to compare it with"
+    if not replay.get("interviewer_masked", True):
+        return "the interviewer's words are unknown, so no instance has a reference"
+    return "the interviewer responded to no answer, so no instance has a reference"
 
 
 def paired_turns(

@@ -18,6 +18,7 @@ from dialogue.policy.protocol import Protocol
 
 SCHEMA = 1
 CUT_SHORT = "cut short"
+COMPLETED = "completed"  # How a replay ends.
 LOCK_FILE = "running.lock"
 WITHDRAWN_MARK = "withdrawn"
 PARTIAL_PREFIX = ".harken-partial-"

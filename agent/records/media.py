@@ -12,6 +12,11 @@ from perception.opportunity.signals import Signals, join
 PARTICIPANT_AUDIO, AGENT_AUDIO, VIDEO, FEATURES = "participant.wav", "agent.wav", "video.webm", "features"
 
 
+def videos_in(folder: Path) -> list[Path]:
+    """In order. Each restart of the server begins another, on the same clock."""
+    return sorted(folder.glob("video*.webm"), key=lambda path: (len(path.name), path.name))
+
+
 def save_signals(folder: Path, turn: int, signals: Sequence[Signals]) -> None:
     (folder / FEATURES).mkdir(mode=0o700, exist_ok=True)
     packed = io.BytesIO()

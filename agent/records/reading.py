@@ -141,7 +141,7 @@ def read_interview(folder: Path) -> LoggedInterview:
         if damage or faulted or not facts.get("ended"):
             turns += unsettled_turns(folder.name, turns, journal, with_unjudged=not running)
             turns.sort(key=lambda record: record.turn)
-        apply_corrections(turns, journal)
+    apply_corrections(turns, journal)
     whose = _original_facts(facts)
     who = (whose.get("participant") or folder.name, whose.get("condition"), whose.get("external_id"))
     logged = LoggedInterview(folder, facts, turns, running, damage, *who)

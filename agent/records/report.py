@@ -1,4 +1,4 @@
-"""`harken report`: one HTML page that needs no script and loads nothing."""
+"""`harken report`: one HTML page that needs no script, and loads only the user's own recordings."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from agent.records.arms import compare_arms
 from agent.records.conversation import clock, operator_lines
 from agent.records.copies import holding_off_withdrawals, note_copy
 from agent.records.log import replace_whole
+from agent.records.moments import has_moments, moments_of
 from agent.records.reading import LoggedInterview, read_run
 from agent.records.turn_record import TurnRecord
 from agent.study.plan import Study
@@ -38,11 +39,17 @@ def _write(
         comparison = _compare(interviews, others)
     if out.exists() and not is_report(out):
         raise ValueError(f"{out} exists and is not a report; choose another --out")
+    moments = {interview.id: moments_of(interview) for interview in interviews if has_moments(interview)}
     pages = Environment(loader=PackageLoader("agent.records"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"marked": _marked, "clock": clock, "operator_lines": operator_lines}
     pages.globals["arms"] = compare_arms(interviews, Study(run) if Study.exists(run) else None)
     page = pages.get_template("report.html").render(
-        interviews=interviews, runs=runs, comparison=comparison, labels=LABELS, min_instance_s=MIN_INSTANCE_S
+        interviews=interviews,
+        moments=moments,
+        runs=runs,
+        comparison=comparison,
+        labels=LABELS,
+        min_instance_s=MIN_INSTANCE_S,
     )
     note_copy([interview.folder for interview in (*interviews, *others)], "report", out)
     if out.exists():

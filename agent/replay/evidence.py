@@ -12,19 +12,22 @@ from tqdm import tqdm
 from agent.models.loader import Models
 from agent.models.store import sha256
 from agent.records.copies import note_copy
-from agent.records.media import FEATURES, PARTICIPANT_AUDIO, VIDEO
 from agent.records.reading import LoggedInterview, read_interview
 from agent.replay.feature_cache import Perceived, Turn, fingerprint
-from agent.replay.own_logs import empathised_turns, in_logged_turns, logged_exchanges
+from agent.replay.own_logs import empathised_turns, in_logged_turns, logged_exchanges, logged_features, logged_recording
 from agent.replay.playback import Playback
+from agent.replay.responses import empathy_judge
+from agent.replay.speakers import tell_apart
 from agent.settings.paths import MFCC_CONFIG
-from perception.recordings.containers import Member
 from perception.recordings.exchanges import Exchange, group_turns, place_turns
 from perception.recordings.face_features import ROLES_BY_KIND
 from perception.recordings.recording import Recording, open_recording
-from perception.recordings.sources import OWN_LOG, Source
-from perception.recordings.transcripts import Utterance
+from perception.recordings.sources import Source
 from perception.recordings.wizard import WizardPhrases
+
+NO_INTERVIEWER = (
+    "the interviewer's stretches are unknown: there is no reference, and their words or voice may be mixed in"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Evidence:
     words_from: str
     interviewer_masked: bool
     empathised: set[int] | None = None  # The turns that got empathy, if Harken held this interview itself.
+    has_times: bool = True
+    labels_by: str | None = None  # How the interviewer's responses were judged: by "phrases" or "meaning".
+    audio: Path | None = None  # The user's own file, unless it is in an archive.
 
 
 class OpenedSource:
@@ -45,25 +51,23 @@ class OpenedSource:
         self._face_kind = face_kind
         self._scratch = scratch
         self.logged = read_interview(source.own_log) if source.own_log else None
-        if folder := source.own_log:
-            names = {"log": OWN_LOG} | ({"audio": PARTICIPANT_AUDIO, "video": VIDEO} if asr else {})
-            files = {role: Member(folder / name, str(folder / name)) for role, name in names.items()}
-            self._recording = Recording(source.id, {role: file for role, file in files.items() if file.path.exists()})
+        if source.own_log:
+            self._recording = logged_recording(source.id, source.own_log, with_media=asr)
         else:
             roles = ("transcript", "audio", *ROLES_BY_KIND.get(face_kind or "", ()))
             self._recording = open_recording(source, roles, scratch, models.settings.replay.max_s)
+            _choose_between_words_and_sound(self._recording, asr)
         self._asr = "audio" in self._recording.files if self.logged else asr or self._recording.transcript is None
 
     @cached_property
-    def key(self) -> str:
-        """Changes with anything that would change the evidence."""
-        settings = self._models.settings
+    def _content_key(self) -> str:
+        """Changes with anything that would change what is recognised."""
+        settings, recording = self._models.settings, self._recording
+        held = recording.files, recording.speaker_files
         return fingerprint(
             self._source.id,  # Known defects go by it.
-            {role: sha256(member.path) for role, member in self._recording.files.items() if role != "video"},
-            sha256(MFCC_CONFIG),
-            settings.load_phrases().model_dump(),
-            [self._face_kind, settings.face.per_second, settings.models.face_embedder, settings.models.face_finder],
+            [{key: sha256(file.path) for key, file in files.items()} for files in held],
+            recording.speaker_times,
             [
                 settings.turns.model_dump(),
                 settings.models.whisper,
@@ -71,7 +75,19 @@ class OpenedSource:
                 sha256(settings.weights_file("endings")),
             ]
             if self._asr
-            else settings.replay.turn_gap_s,
+            else None,
+        )
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that would change the evidence."""
+        settings = self._models.settings
+        return fingerprint(
+            self._content_key,
+            [self._source.interviewers, self._recording.notes, settings.replay.turn_gap_s],
+            sha256(MFCC_CONFIG),
+            settings.load_phrases().model_dump(),
+            [self._face_kind, settings.face.per_second, settings.models.face_embedder, settings.models.face_finder],
             *(self.logged.events("correction") if self.logged else ()),
         )
 
@@ -80,41 +96,79 @@ class OpenedSource:
         wizard = WizardPhrases(settings.load_phrases())
         if self.logged:
             return self._from_own_log(self.logged, wizard)
-        folder = (settings.cache_folder if settings.replay.cache else self._scratch) / "features" / self.key
-        if settings.replay.cache:
-            note_copy(self._source.paths, "features", folder)
+        folder, listens = self._cache_entry(self.key), self._asr
+        names_speakers = recording.transcript and recording.transcript.has_speakers
+        if self._source.files.media and "audio" in recording.files and not names_speakers:
+            tell_apart(self._models, recording, self._source.interviewers, self._cache_entry(self._content_key))
+            listens = recording.transcript is None
+        transcript, knows_interviewer = recording.transcript, any(line.text for line in recording.interviewer)
+        if not knows_interviewer:
+            recording.notes.append(NO_INTERVIEWER)
         perceived = Perceived.load(folder)
         if perceived is None:
-            turns = tqdm(self._perceive(wizard), "Listening", unit="turn", leave=False, disable=not progress or None)
+            turns = self._perceive(wizard, listens)
+            turns = tqdm(turns, "Listening", unit="turn", leave=False, disable=not progress or None)
             perceived = Perceived.store(folder, turns, recording.notes)
+        by_phrases = settings.replay.phrases or (transcript and transcript.is_by_wizard)
+        judge = empathy_judge(self._models) if knows_interviewer and not by_phrases else None
+        audio = recording.files.get("audio")
         return Evidence(
-            place_turns(perceived.turns, recording.transcript, wizard),
+            place_turns(perceived.turns, transcript, wizard, judge),
             perceived,
             "asr" if self._asr else "transcript",
-            any(line.text for line in recording.interviewer),
+            knows_interviewer,
+            has_times=transcript is None or transcript.has_times,
+            labels_by="meaning" if judge else "phrases",
+            audio=audio.path if audio and not audio.path.is_relative_to(self._scratch) else None,
         )
+
+    def _cache_entry(self, key: str) -> Path:
+        settings = self._models.settings
+        if not settings.replay.cache:
+            return self._scratch / "features" / key
+        note_copy(self._source.paths, "features", settings.cache_folder / "features" / key)
+        return settings.cache_folder / "features" / key
 
     def _from_own_log(self, logged: LoggedInterview, wizard: WizardPhrases) -> Evidence:
         """It is never cached, as its owner may withdraw."""
         if self._asr:
-            turns = in_logged_turns(self._perceive(wizard), logged.turns)
+            turns = in_logged_turns(self._perceive(wizard, listens=True), logged.turns)
             perceived = Perceived.store(self._scratch / "features", turns, self._recording.notes)
         else:
-            folder, notes = logged.folder / FEATURES, logged.notes
-            if not folder.is_dir():
-                notes.append("a log holds no media, so voice and face are missing")
-            spoken = [Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text) for turn in logged.turns]
-            perceived = Perceived(folder, spoken, notes, first_number=1)
+            perceived = logged_features(logged, self._face_kind)
         exchanges = logged_exchanges(logged, [turn.text for turn in perceived.turns])
-        masked = logged.facts.get("replay", {}).get("interviewer_masked", True)
-        return Evidence(exchanges, perceived, "asr" if self._asr else "log", masked, empathised_turns(logged))
+        replay = logged.facts.get("replay", {})
+        return Evidence(
+            exchanges,
+            perceived,
+            "asr" if self._asr else "log",
+            replay.get("interviewer_masked", True),
+            empathised_turns(logged),
+            has_times=logged.is_live or any(turn.start_s is not None for turn in logged.turns),
+            labels_by=replay.get("labels_by"),
+        )
 
-    def _perceive(self, wizard: WizardPhrases) -> Iterable[Turn]:
+    def _perceive(self, wizard: WizardPhrases, listens: bool) -> Iterable[Turn]:
         playback, transcript = Playback(self._models, self._recording, self._face_kind), self._recording.transcript
-        if self._asr or transcript is None:
+        if listens or transcript is None:
             return playback.recognised_turns(wizard)
         gap_s = self._models.settings.replay.turn_gap_s
         return playback.transcribed_turns(group_turns(transcript, wizard, gap_s))
+
+
+def _choose_between_words_and_sound(recording: Recording, asr: bool) -> None:
+    """Where a transcript cannot be laid over the recording, or would add nothing to it."""
+    transcript = recording.transcript
+    if not transcript or "audio" not in recording.files:
+        return
+    if asr and not (transcript.has_times and transcript.has_speakers):
+        recording.transcript = None
+        recording.notes.append("the transcript was not used, as --asr takes only its speakers' times")
+    elif not transcript.has_times:
+        recording.files = {"transcript": recording.files["transcript"]}
+        recording.notes.append("the transcript has no times, so only its words were used; --asr hears the recording")
+    elif transcript.has_speakers and recording.speaker_times:
+        recording.notes.append("the RTTM file was not used, as the transcript names the speakers")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from agent.records.media import load_signals
 from perception.opportunity.signals import Signals, join
 from perception.recordings.transcripts import Utterance
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def fingerprint(*parts: object) -> str:
@@ -38,9 +38,13 @@ class Perceived:
     turns: list[Utterance]
     notes: list[str]
     first_number: int = 0  # In the first turn's file name.
+    has_usable_face: bool = True  # Not if it was stored for a detector of another kind.
 
     def signals(self, index: int) -> list[Signals]:
-        return load_signals(self.folder / f"{self.first_number + index}.npz")
+        stored = load_signals(self.folder / f"{self.first_number + index}.npz")
+        if self.has_usable_face:
+            return stored
+        return [replace(part, face=part.face[:, :0], has_face=np.zeros_like(part.has_face)) for part in stored]
 
     @classmethod
     def load(cls, folder: Path) -> "Perceived | None":

@@ -1,7 +1,9 @@
 """Replays one interview. The recording leads: the policy's actions are logged and not enacted."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,16 +14,15 @@ from agent.interview.machine import Interview
 from agent.models.jobs import Jobs
 from agent.models.loader import Models
 from agent.records.copies import note_copy, original_of
-from agent.records.log import CUT_SHORT, LOCK_FILE, InterviewLog, interview_facts
+from agent.records.log import COMPLETED, CUT_SHORT, LOCK_FILE, InterviewLog, interview_facts
 from agent.records.reading import read_facts
-from agent.records.turn_record import Reference
+from agent.records.turn_record import Reference, TurnRecord
 from agent.replay.driver import take_turn
 from agent.replay.evidence import Evidence, open_source
 from agent.replay.feature_cache import fingerprint
 from dialogue.policy.protocol import BRANCHES
 from perception.recordings.sources import Source
 
-COMPLETED = "completed"
 _LOG_FILES = {"interview.json", "interview.partial", "events.jsonl", "turns.jsonl", LOCK_FILE}
 # Settings that cannot change a decision.
 _INCIDENTAL = dict.fromkeys(("cache", "threads", "weights", "server", "study"), True) | {
@@ -67,6 +68,11 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             return finished
         evidence = opened.evidence(progress)
         notes = list(evidence.perceived.notes)
+        if not evidence.exchanges and not source.own_log:
+            cause = "no words of a participant's were found; check that it holds speech, and who the interviewer is"
+            return Outcome(source.id, "failed", 0, notes, f"{source.paths[0]}: {cause}")
+        if not evidence.exchanges:
+            notes.append("the log holds no words")
         if source.id in models.detector.declaration.interviews:
             notes.append("the detector was trained on this interview, so its verdicts here flatter it")
         facts["replay"] = {
@@ -74,6 +80,9 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             "sources": [str(path) for path in source.paths],
             "words_from": evidence.words_from,
             "interviewer_masked": evidence.interviewer_masked,
+            "labels_by": evidence.labels_by,
+            "audio": evidence.audio and str(evidence.audio),
+            "features": str(evidence.perceived.folder) if settings.replay.cache and not source.own_log else None,
             "turns": len(evidence.exchanges),
             "notes": notes,
         }
@@ -85,7 +94,7 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
         log, how = InterviewLog(folder, facts), CUT_SHORT
         try:
             jobs = Jobs(models, settings, lambda index: evidence.perceived.signals(int(index)))
-            faults = _decide_all(Interview(folder.name, settings, protocol), jobs, evidence, log, progress)
+            faults = _decide_all(partial(Interview, folder.name, settings, protocol), jobs, evidence, log, progress)
             how = "completed with faults" if faults else COMPLETED
         finally:
             log.close(how)
@@ -94,9 +103,12 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
     return Outcome(source.id, "replayed", len(evidence.exchanges), notes)
 
 
-def _decide_all(interview: Interview, jobs: Jobs, evidence: Evidence, log: InterviewLog, progress: bool) -> list[str]:
+def _decide_all(
+    begin: Callable[..., Interview], jobs: Jobs, evidence: Evidence, log: InterviewLog, progress: bool
+) -> list[str]:
     """Returns the faults."""
     faults, exchanges = [], tqdm(evidence.exchanges, "Deciding", unit="turn", leave=False, disable=not progress or None)
+    interview = begin()
     for index, exchange in enumerate(exchanges):
         spoken = exchange.turn
         reference = exchange.label and Reference.model_validate({"label": exchange.label, "text": exchange.response})
@@ -104,8 +116,8 @@ def _decide_all(interview: Interview, jobs: Jobs, evidence: Evidence, log: Inter
         turn = Recorded(
             exchange.question,
             spoken.text,
-            spoken.start_s,
-            spoken.end_s,
+            spoken.start_s if evidence.has_times else None,
+            spoken.end_s if evidence.has_times else None,
             (index,),
             exchange.ends_instance,
             reference or None,
@@ -115,7 +127,17 @@ def _decide_all(interview: Interview, jobs: Jobs, evidence: Evidence, log: Inter
             log.event(entry.event, **entry.fields)
             if entry.event == "fault":
                 faults.append("{stage} failed on turn {turn}: {error}".format(**entry.fields))
+            elif entry.event == "turn" and _passes_over(record := TurnRecord.model_validate(entry.fields["record"])):
+                # The report still shows its cause, and what Harken would have said of it.
+                for other in take_turn(begin(always_empathise=True), jobs, turn):
+                    if other.event == "turn":
+                        log.event("empathy_withheld", turn=record.turn, record=other.fields["record"])
     return faults
+
+
+def _passes_over(record: TurnRecord) -> bool:
+    """As Harken does after several turns of empathy in a row."""
+    return bool(record.opportunity and record.opportunity.label != "none") and record.reply is None
 
 
 def _make_room(folder: Path, run: str, source: Source) -> Outcome | None:

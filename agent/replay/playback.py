@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from agent.settings.paths import MFCC_CONFIG
 from perception.arrays import Floats
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import Signals
+from perception.recordings.channels import find_layout
 from perception.recordings.exchanges import as_one
 from perception.recordings.face_features import ROLES_BY_KIND, Faces, read_faces
-from perception.recordings.media import has_video, to_pixels, video_frames
+from perception.recordings.media import to_pixels, video_frames
 from perception.recordings.recording import Recording
 from perception.recordings.soundtrack import Soundtrack
 from perception.recordings.transcripts import Utterance
@@ -28,6 +30,8 @@ from perception.speech.activity import VoiceActivity
 
 FEATURE_LAG_S = 0.1
 FACE_GAP_S = 5.0
+
+Item = TypeVar("Item")
 
 
 class Playback:
@@ -40,16 +44,20 @@ class Playback:
         self._last_face_s: float | None = None
         self.soundtrack: Soundtrack | None = None
         if audio := recording.files.get("audio"):
-            self.soundtrack = Soundtrack.measure(audio, recording.masked, models.settings.replay.max_s)
-            if self.soundtrack.gain != 1:
-                recording.notes.append(
-                    f"the audio is quiet, and was raised by {20 * math.log10(self.soundtrack.gain):.0f} dB"
-                )
+            max_s = models.settings.replay.max_s
+            channels = (
+                recording.channels or find_layout(audio, recording.speaker_files, max_s, recording.notes).channels
+            )
+            self.soundtrack = Soundtrack.measure(channels, recording.masked, max_s)
+            recording.notes += self.soundtrack.notes
         else:
             recording.notes.append("there is no audio, so the voice is missing")
 
     def transcribed_turns(self, turns: Sequence[Sequence[Utterance]]) -> Iterator[Turn]:
         """Turns and words from the transcript; voice and face from each row's stretch of the recording."""
+        if self._recording.files.keys() == {"transcript"}:
+            yield from (Turn(whole.text, whole.start_s, whole.end_s, []) for whole in map(as_one, turns))
+            return
         length_s = self.soundtrack.duration_s if self.soundtrack else math.inf
         if late := sum(row.end_s > length_s + 1 for rows in turns for row in rows):
             self._recording.notes.append(f"{late} rows of the transcript run past the end of the audio")
@@ -114,15 +122,17 @@ class Playback:
 
     def _faces(self) -> Faces:
         files, kind = self._recording.files, self._face_kind
-        # Loaded first, so that a model that fails to load is not cached as a recording without a face.
-        reader = self._models.faces if kind == FACE_KIND and "video" in files and has_video(*files["video"]) else None
+        if kind in ROLES_BY_KIND and files.keys() >= set(ROLES_BY_KIND[kind]):
+            yield from self._until_damage(read_faces(kind, files))
+        for video in self._recording.videos if kind == FACE_KIND else ():
+            for time_s, frame in self._until_damage(video_frames(*video, self._models.settings.face.per_second)):
+                if (face := self._models.faces.read(to_pixels(frame))) is not None:
+                    yield time_s, face
+
+    def _until_damage(self, items: Iterator[Item]) -> Iterator[Item]:
+        """Only a file's faults: a model that fails to load must not be cached as a recording without a face."""
         try:
-            if reader:
-                for time_s, frame in video_frames(*files["video"], self._models.settings.face.per_second):
-                    if (face := reader.read(to_pixels(frame))) is not None:
-                        yield time_s, face
-            elif kind in ROLES_BY_KIND and files.keys() >= set(ROLES_BY_KIND[kind]):
-                yield from read_faces(kind, files)
+            yield from items
         except ValueError as error:
             self._recording.notes.append(f"the face is missing from there on: {error}")
 

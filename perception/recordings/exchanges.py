@@ -2,13 +2,20 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from perception.recordings.cues import SENTENCE_BREAK
 from perception.recordings.transcripts import Transcript, Utterance
 from perception.recordings.wizard import WizardPhrases, response_label
 
 MIN_INSTANCE_S = 1.5  # The paper drops shorter ones.
+LONG_TURN_S = 30.0
+CONTEXT_CHARACTERS = 2000
+POLARITIES = ("negative", "positive")
+
+# From what was said and the response to it, the polarity of the response's empathy, if it has any.
+EmpathyJudge = Callable[[str, str], str | None]
 
 
 @dataclass(frozen=True)
@@ -25,15 +32,16 @@ class Exchange:
 def group_turns(transcript: Transcript, wizard: WizardPhrases, gap_s: float) -> list[list[Utterance]]:
     """A turn ends where the interviewer speaks, unless it is a backchannel under the participant's speech.
 
-    With no interviewer lines, it ends at a gap of `gap_s`.
+    With no interviewer lines, it ends at a gap of `gap_s`, or with a sentence once it is long: Whisper leaves no gaps.
     """
     starts = [line.start_s for line in transcript.interviewer]
 
-    def goes_on(last: Utterance, row: Utterance) -> bool:
+    def goes_on(first: Utterance, last: Utterance, row: Utterance) -> bool:
         if any(last.start_s < time_s <= row.end_s for time_s in transcript.interruptions_s):
             return False
         if not starts:
-            return row.start_s - last.end_s < gap_s
+            is_long = last.end_s - first.start_s > LONG_TURN_S and last.text.endswith((".", "?", "!"))
+            return transcript.has_times and row.start_s - last.end_s < gap_s and not is_long
         between = transcript.interviewer[bisect_right(starts, last.start_s) : bisect_right(starts, row.start_s)]
         return all(
             not line.text or (line.start_s < last.end_s and wizard.read(line.text).is_backchannel) for line in between
@@ -41,7 +49,7 @@ def group_turns(transcript: Transcript, wizard: WizardPhrases, gap_s: float) -> 
 
     turns: list[list[Utterance]] = []
     for row in transcript.participant:
-        if turns and goes_on(turns[-1][-1], row):
+        if turns and goes_on(turns[-1][0], turns[-1][-1], row):
             turns[-1].append(row)
         else:
             turns.append([row])
@@ -52,29 +60,46 @@ def as_one(rows: Sequence[Utterance]) -> Utterance:
     return Utterance(rows[0].start_s, max(row.end_s for row in rows), " ".join(row.text for row in rows))
 
 
-def place_turns(turns: Sequence[Utterance], transcript: Transcript | None, wizard: WizardPhrases) -> list[Exchange]:
-    """With no interviewer lines, each turn is an instance of its own."""
+def place_turns(
+    turns: Sequence[Utterance], transcript: Transcript | None, wizard: WizardPhrases, judge: EmpathyJudge | None = None
+) -> list[Exchange]:
+    """With no interviewer lines, each turn is an instance of its own. With no `judge`, phrases alone give labels."""
     spoken = [line for line in transcript.interviewer if line.text] if transcript else []
     if not transcript or not spoken:
         return [Exchange(turn, None, True) for turn in turns]
     starts = [line.start_s for line in spoken]
     bounds = [0, *(bisect_right(starts, turn.start_s) for turn in turns), len(spoken)]
-    exchanges, question = [], None
+    exchanges: list[Exchange] = []
+    question, answer = None, ""
     for turn, before, after, end, following in zip(
         turns, bounds, bounds[1:], bounds[2:], [*turns[1:], None], strict=False
     ):
         asked = [reading.question for line in spoken[before:after] if (reading := wizard.read(line.text)).question]
-        question = asked[-1] if asked else question
+        if asked and judge:
+            question = _question_in(spoken[before:after], bool(exchanges) and exchanges[-1].label in POLARITIES)
+        elif asked:
+            question = asked[-1]
         next_s = following.end_s if following else math.inf
         cut_s = min((time_s for time_s in transcript.interruptions_s if turn.start_s < time_s <= next_s), default=None)
         lines = [line for line in spoken[after:end] if cut_s is None or line.start_s < cut_s]
         response = _response_to(turn, lines, transcript.wordless, wizard)
-        label = response_label([wizard.read(line.text) for line in response], is_last=following is None)
+        readings, said = [wizard.read(line.text) for line in response], " ".join(line.text for line in response)
+        label = response_label(readings, is_last=following is None)
+        answer = f"{answer} {turn.text}".strip()[-CONTEXT_CHARACTERS:]
+        if judge and not all(reading.is_backchannel for reading in readings):
+            label = judge(answer, said) or (label and "none")
         ends = bool(label) or following is None or cut_s is not None
-        said = " ".join(line.text for line in response) if label else None
-        exchanges.append(Exchange(turn, question, ends, label, said))
+        exchanges.append(Exchange(turn, question, ends, label, said if label else None))
+        answer = "" if ends else answer
         question = question if cut_s is None else None
     return exchanges
+
+
+def _question_in(lines: Sequence[Utterance], opens_with_empathy: bool) -> str:
+    """In a person's own words, less their empathy for the answer before."""
+    sentences = SENTENCE_BREAK.split(" ".join(line.text for line in lines))
+    first = next((index for index, sentence in enumerate(sentences) if "?" in sentence), len(sentences) - 1)
+    return " ".join(sentences[first if opens_with_empathy else 0 :])[-CONTEXT_CHARACTERS:]
 
 
 def _response_to(

@@ -4,19 +4,29 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from perception.recordings.companions import FileSet, speaker_of
 from perception.recordings.containers import Member, gather
 from perception.recordings.defects import INTERRUPTIONS_S, TRANSCRIPT_OFFSETS_S, TRUNCATED_AT_SOURCE
+from perception.recordings.formats.reader import TranscriptFile, read_transcript_file
+from perception.recordings.formats.rttm import SpeakerTimes, read_rttm
+from perception.recordings.roles import NAMES_LISTED
+from perception.recordings.soundtrack import Channel
 from perception.recordings.sources import Source
-from perception.recordings.transcripts import Transcript, Utterance, read_transcript
+from perception.recordings.transcripts import Transcript, Utterance, as_transcript, read_transcript
 
 
 @dataclass
 class Recording:
     id: str
-    files: dict[str, Member] = field(default_factory=dict)  # By role. A media file is both "audio" and "video".
+    files: dict[str, Member] = field(default_factory=dict)  # By role.
     transcript: Transcript | None = None
     excluded: list[tuple[float, float]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # All that was repaired, excluded or missing.
+    speaker_files: dict[str, Member] = field(default_factory=dict)
+    speaker_times: SpeakerTimes = field(default_factory=dict)
+    videos: list[Member] = field(default_factory=list)  # One after another. They may be files with no picture.
+    channels: tuple[Channel, ...] = ()  # Those to listen to, once they are known.
+    holds_interviewer: bool = True  # Whether those channels do.
 
     @property
     def interviewer(self) -> list[Utterance]:
@@ -25,29 +35,81 @@ class Recording:
     @property
     def masked(self) -> list[tuple[float, float]]:
         """Where the audio is not the participant's answer."""
-        return sorted([*self.excluded, *((line.start_s, line.end_s) for line in self.interviewer)])
+        lines = self.interviewer if self.holds_interviewer else []
+        return sorted([*self.excluded, *((line.start_s, line.end_s) for line in lines)])
 
 
 def open_recording(source: Source, roles: Collection[str], scratch: Path, max_s: float) -> Recording:
     """Only files of the given `roles` are touched; those in archives are copied under `scratch`."""
     recording = Recording(source.id)
-    if source.media:
-        recording.files = dict.fromkeys(("audio", "video"), Member(source.media, str(source.media)))
-    else:
-        _join_containers(recording, source, roles, scratch, max_s)
-    if source.transcript:
-        recording.files["transcript"] = Member(source.transcript, str(source.transcript))
-        recording.transcript = read_transcript(source.transcript, str(source.transcript), max_s)
     if source.containers:
+        _join_containers(recording, source, roles, scratch, max_s)
         _mend_known_defects(recording)
+    else:
+        _take_media(recording, source.files)
+        if file := _best_transcript(recording, source.files, max_s):
+            recording.transcript = as_transcript(file, max_s, source.interviewers)
     if recording.transcript:
         recording.notes += recording.transcript.notes
-        _exclude_rows(recording, recording.transcript)
-    if not any(line.text for line in recording.interviewer):
-        recording.notes.append(
-            "the interviewer's stretches are unknown: there is no reference, and their words or voice may be mixed in"
-        )
+        if source.containers:
+            _exclude_rows(recording, recording.transcript)
     return recording
+
+
+def _take_media(recording: Recording, files: FileSet) -> None:
+    if not files.media:
+        return
+    recording.files["audio"] = Member(files.media, str(files.media))
+    recording.videos.append(recording.files["audio"])
+    for path in files.speaker_files:
+        name = speaker_of(path) or path.stem
+        recording.speaker_files[path.stem if name in recording.speaker_files else name] = Member(path, str(path))
+    if files.copies:
+        recording.notes.append(f"{_names(files.copies)}: skipped, as {files.media.name} is the same recording by name")
+    if files.unpaired:
+        recording.notes.append(f"{_names(files.unpaired)}: not used, as the name differs; pair one with --transcript")
+    for path in files.rttms:
+        is_its_own = files.must_use_rttm or path.stem.lower() == files.media.stem.lower()
+        try:
+            held = read_rttm(path)
+            times = next(iter(held.values())) if is_its_own and len(held) == 1 else held.get(files.media.stem)
+            if not times:
+                raise ValueError(f"{path} has no speaker times for {files.media.stem}, only for {next(iter(held))}")
+        except ValueError as error:
+            if is_its_own:
+                raise
+            recording.notes.append(f"{path.name} was not used: {error}")
+        else:
+            if is_its_own or not recording.speaker_times:
+                recording.speaker_times = times
+
+
+def _best_transcript(recording: Recording, files: FileSet, max_s: float) -> TranscriptFile | None:
+    """Speakers count for more than times. One that cannot be read is noted, if anything else gives the words."""
+    read, failures = {}, {}
+    for path in files.transcripts:
+        try:
+            read[path] = read_transcript_file(path, str(path), max_s)
+            if not any(cue.text.strip() for cue in read[path].cues):
+                del read[path]
+                raise ValueError(f"{path} holds no words; check the file")
+        except ValueError as error:
+            failures[path] = error
+    if failures and not read and (files.must_use_transcript or not files.media):
+        raise next(iter(failures.values()))
+    recording.notes += [f"{path.name} was not used: {error}" for path, error in failures.items()]
+    if not read:
+        return None
+    best = max(read, key=lambda path: (read[path].has_speakers, read[path].has_times))
+    recording.files["transcript"] = Member(best, str(best))
+    if others := [path for path in read if path != best]:
+        recording.notes.append(f"{_names(others)}: skipped, as {best.name} tells as much or more")
+    return read[best]
+
+
+def _names(paths: Collection[Path]) -> str:
+    names = [path.name for path in paths]
+    return ", ".join(names[:NAMES_LISTED]) + f" and {len(names) - NAMES_LISTED} more" * (len(names) > NAMES_LISTED)
 
 
 def _join_containers(recording: Recording, source: Source, roles: Collection[str], scratch: Path, max_s: float) -> None:
@@ -61,7 +123,7 @@ def _join_containers(recording: Recording, source: Source, roles: Collection[str
         try:
             files = gather(container, source.id, needed, scratch / str(index))
             member = files.get("transcript")
-            transcript = read_transcript(member.path, member.name, max_s) if member else None
+            transcript = read_transcript(member.path, member.name, max_s, source.interviewers) if member else None
         except ValueError as error:
             known = " (this archive is known to be truncated at its source)" * (source.id in TRUNCATED_AT_SOURCE)
             failures.append(f"{error}{known}")

@@ -1,15 +1,14 @@
 """Delimited text as a corpus ships it, or as a spreadsheet saves it again."""
 
 import csv
-import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-
-from perception.recordings.decoding import decode_text
 
 DELIMITERS = "\t,;|"
 HEADER_SEARCH_LINES = 30
+MAX_COLUMNS = 1000
+_NUMBER = re.compile(r'"?\d[\d:.,]*"?')
 
 
 @dataclass(frozen=True)
@@ -22,15 +21,15 @@ class Table:
         return ValueError(f"{self.name}, line {line}: {problem}")
 
 
-def read_table(
-    data: bytes, name: str, aliases: Mapping[str, Sequence[str]], required: Sequence[str], free_text: str | None = None
-) -> Table:
+def find_table(
+    text: str, name: str, aliases: Mapping[str, Sequence[str]], required: Sequence[str], free_text: str | None = None
+) -> Table | None:
     """Columns are found by name, in any order and case. A last column `free_text` may hold bare delimiters."""
-    lines = decode_text(data, name).split("\n")
+    lines = text.split("\n")
     by_alias = {alias: column for column, names in aliases.items() for alias in names}
     for number, line in enumerate(lines[:HEADER_SEARCH_LINES], 1):
         for delimiter in DELIMITERS:
-            header = [by_alias.get(_key(cell)) for cell in line.split(delimiter)]
+            header = [by_alias.get(_key(cell)) for cell in line.split(delimiter, MAX_COLUMNS)]
             if set(required) <= set(header):
                 named = [column for column in header if column]
                 if len(set(named)) < len(named):
@@ -47,31 +46,40 @@ def read_table(
                     if any(row.values()) and [by_alias.get(_key(cell)) for cell in cells] != header:
                         table.rows.append((number + at, row))
                 return table
-    wanted = ", ".join(aliases[column][0] for column in required)
-    raise ValueError(f"{name} has no header row with the columns {wanted}; add one")
+    return None
 
 
 def _key(cell: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", cell.lower())
+    return re.sub(r"\([^()]*\)|[\W_]", "", cell[:100].lower())
 
 
-def _records(lines: list[str], delimiter: str, width: int) -> list[tuple[int, list[str]]]:
+def _numbers_in(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _records(lines: list[str], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
     """A quoted cell may span lines, but a stray quote must not swallow the rows after it."""
-    records, index = [], 0
+
+    def up_to_the_next_row(first: int, end: int) -> Iterator[str]:
+        yield lines[first] + "\n"
+        numbers = max(1, _numbers_in(lines[first].split(delimiter, width - 1)))
+        for index in range(first + 1, end):
+            cells = lines[index].split(delimiter)
+            if len(cells) >= width and _numbers_in(cells) >= numbers:
+                return
+            yield lines[index] + "\n"
+
+    index = tried_until = 0
     while index < len(lines):
         cells, used = lines[index].split(delimiter), 1
         if '"' in lines[index]:
-            for count in range(1, 6):
-                further = lines[index + 1 : index + count]
-                if any(line.count(delimiter) >= width - 1 and line[:1].isdigit() for line in further):
-                    break
-                text = io.StringIO("\n".join([lines[index], *further]))
-                try:
-                    cells = next(csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True))
-                except csv.Error:
-                    continue
-                used = count
-                break
-        records.append((index + 1, cells))
+            # No line is searched twice for a closing quote.
+            further = up_to_the_next_row(index, len(lines) if index >= tried_until else 0)
+            reader = csv.reader(further, delimiter=delimiter, strict=True, skipinitialspace=True)
+            try:
+                cells, used = next(reader), reader.line_num
+            except csv.Error:
+                tried_until = max(tried_until, index + reader.line_num - 1)
+        if any(cells):
+            yield index + 1, cells
         index += used
-    return records

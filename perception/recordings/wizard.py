@@ -51,12 +51,13 @@ class WizardPhrases:
     def __init__(self, table: PhraseTable) -> None:
         phrases = [(_words(phrase), kind) for kind in KINDS for phrase in getattr(table, kind)]
         self._phrases = sorted(phrases, key=lambda phrase: -len(phrase[0]))
+        self._longest = max((len(phrase) for phrase, _ in phrases), default=0)
 
     def read(self, text: str) -> Line:
         words, kinds = _words(text), []
         while (found := self._reaction_opening(words)) or (words and words[0] in _FILLERS):
             kinds += [found[1]] if found else []
-            words = words[found[0] if found else 1 :]
+            del words[: found[0] if found else 1]
         rest = list(words)
         for at, length, kind in reversed(list(self._within(words))):
             kinds.append(kind)
@@ -71,7 +72,7 @@ class WizardPhrases:
     def _reaction_opening(self, words: list[str]) -> tuple[int, str] | None:
         for phrase, kind in self._phrases:
             if words[: len(phrase)] == phrase:
-                after = words[len(phrase) :]
+                after = words[len(phrase) : len(phrase) + self._longest]
                 # "Nice" is praise before a question, but not in "nice to meet you".
                 alone = (
                     not after

@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perception.recordings.exchanges import as_one, group_turns, place_turns
-from perception.recordings.tables import read_table
-from perception.recordings.transcripts import COLUMNS, Utterance, read_transcript, strip_markup
+from perception.recordings.formats.table import COLUMNS, strip_markup
+from perception.recordings.tables import find_table
+from perception.recordings.transcripts import Utterance, read_transcript
 from perception.recordings.wizard import WizardPhrases, response_label
 from tests.support import dialogue, transcript_of
 
@@ -58,7 +59,11 @@ def test_a_transcript_reads_the_same_however_it_was_saved(read, saved):
         (TEXT.replace("3.125", "soon"), "line 3: 'soon' is not a time"),
         (TEXT.replace("3.125", "nan"), "line 3: 'nan' is not a time"),
         (TEXT.replace("1004.5", "1004500"), "line 3: the time .* past the limit"),
-        (TEXT.replace("Participant", "Nurse"), "line 3: the speaker 'nurse' is unknown"),
+        (TEXT + "5\t6\tNurse\thello", "not plain who the interviewer is; the speakers are Ellie.*Nurse"),
+        (TEXT.replace("café", "caf").replace("at", "can’t").encode("mac_roman"), "line 3: its encoding is not"),
+        (TEXT.replace("café", "устал").encode("cp1251"), "line 3: its encoding is not"),
+        (TEXT.encode() + b"\xe9", "line 3: its encoding is not"),
+        (TEXT.replace("at the", "(" * 400_000), "line 3: its text is over the limit"),
         (TEXT.replace("\t", ",").replace(".", ","), "line 2: it has more cells"),
         (b"PK\x03\x04rest", "workbook"),
     ],
@@ -74,6 +79,13 @@ def test_a_stray_quote_swallows_no_rows(read):
     assert len(transcript.participant) == 3
 
 
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_a_quoted_cell_keeps_all_its_lines(read, delimiter):
+    lines = [f"{year}, 2 jobs, 3 moves, and worse" for year in range(2000, 2020)]
+    rows = [("start", "end", "speaker", "text"), ("00:05.4", "01:07", "Participant", '"' + "\n".join(lines) + '"')]
+    assert read("\n".join(map(delimiter.join, rows))).participant == [Utterance(5.4, 67, " ".join(lines))]
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -82,6 +94,8 @@ def test_a_stray_quote_swallows_no_rows(read):
         ("[syncing]", ""),
         ("scrubbed_entry", ""),
         ("yes (sort of)", "yes (sort of)"),
+        ("i sleep <4 hours and want to die and drink >6 beers",) * 2,
+        ("i wrote [i want to die] and <not for the first time>",) * 2,
     ],
 )
 def test_markup_is_not_speech(text, said):
@@ -99,7 +113,7 @@ def test_a_recognisers_backward_times_are_repaired_and_keep_their_order(read):
 @given(st.text('\t,;"\n\r1.a \0é'))
 def test_any_text_is_read_or_refused(body):
     try:
-        table = read_table((TEXT + body).encode(), "t.csv", COLUMNS, ("start", "end", "text"), "text")
+        table = find_table(TEXT + body, "t.csv", COLUMNS, ("start", "end", "text"), "text")
     except ValueError as error:
         assert "t.csv" in str(error)
     else:

@@ -13,10 +13,13 @@ from tqdm import tqdm
 
 from agent.lab.experiment.votes import Votes, fleiss_kappa, majority, read_votes
 from agent.models.loader import Models
-from agent.records.media import VIDEO
+from agent.records.media import videos_in
+from agent.records.reading import read_interview
 from agent.replay.evidence import open_source
+from agent.replay.own_logs import cached_features
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.signals import FACE_HOLD_S, Signals, join, on_grid
+from perception.recordings.channels import find_layout
 from perception.recordings.containers import roles_in
 from perception.recordings.exchanges import MIN_INSTANCE_S, group_instances, spoken_s
 from perception.recordings.face_features import ROLES_BY_KIND, read_faces
@@ -73,8 +76,11 @@ class Corpus:
         for source in tqdm(self.sources, "Looking for faces", unit="interview", disable=None):
             roles = {role for container in source.containers for role in roles_in(container, source.id)}
             counts.update(kind for kind, needed in ROLES_BY_KIND.items() if roles >= set(needed))
-            counts[FACE_KIND] += bool(source.media and has_video(source.media, str(source.media)))
-            counts[FACE_KIND] += bool(source.own_log and (source.own_log / VIDEO).exists())
+            media = source.files.media
+            counts[FACE_KIND] += bool(media and has_video(media, str(media)))
+            counts[FACE_KIND] += bool(source.own_log and videos_in(source.own_log))
+            if source.own_log and cached_features(logged := read_interview(source.own_log)):
+                counts[logged.facts["models"].get("face")] += any(turn.modalities.face for turn in logged.turns)
         return [kind for kind in (*RESNET_KINDS, *ACTION_UNIT_KINDS) if 2 * counts[kind] >= len(self.sources)]
 
     def cut(self, models: Models, face_kind: str | None) -> None:
@@ -86,7 +92,9 @@ class Corpus:
                 logger.warning("Interview %s is left out: %s", source.id, error)
         if not self.instances:
             remedy = (
-                "check the votes' interview and instance columns" if self.votes else "give raters' votes with --votes"
+                "check the votes' interview and instance columns"
+                if self.votes
+                else "label turns with `harken correct`, or give --votes"
             )
             raise ValueError(f"no instance has a label; {remedy}")
 
@@ -113,12 +121,14 @@ class Corpus:
             for number, exchanges in enumerate(group_instances(evidence.exchanges), 1):
                 first_turn, turn = turn, turn + len(exchanges)
                 # An operator's label is of the instance as it stood then.
-                while is_live and self.votes is None and len(exchanges) > 1 and not exchanges[-1].label:
+                while opened.logged and self.votes is None and len(exchanges) > 1 and not exchanges[-1].label:
                     exchanges.pop()
                 turns = range(first_turn, first_turn + len(exchanges))
                 votes = (self.votes or {}).get((source.id, number), [])
                 label = exchanges[-1].label if self.votes is None else majority(votes) if votes else None
-                if spoken_s(exchanges) < MIN_INSTANCE_S and not is_live:  # A typed answer has no length.
+                # A typed answer has no length, and a label that a person gave is always kept.
+                has_length = evidence.has_times and not is_live and exchanges[-1].response != ""
+                if has_length and spoken_s(exchanges) < MIN_INSTANCE_S:
                     self.dropped[f"under {MIN_INSTANCE_S} s"] += 1
                 elif label is None:
                     self.dropped["no majority" if votes else "no label"] += 1
@@ -149,7 +159,8 @@ def with_other_features(models: Models, corpus: Corpus, action_units: str | None
             recording = open_recording(source, ("transcript", "audio", *roles), Path(scratch), max_s)
             audio, faces = np.zeros(0, np.float32), []
             if file := recording.files.get("audio"):
-                audio = np.concatenate([audio, *Soundtrack.measure(file, recording.masked, max_s).seconds()])
+                channels = find_layout(file, recording.speaker_files, max_s, []).channels
+                audio = np.concatenate([audio, *Soundtrack.measure(channels, recording.masked, max_s).seconds()])
             if action_units and recording.files.keys() >= set(roles):
                 try:
                     faces = list(read_faces(action_units, recording.files))

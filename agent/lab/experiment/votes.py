@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from perception.opportunity import LABELS
-from perception.recordings.tables import read_table
+from perception.recordings.decoding import decode_text
+from perception.recordings.tables import find_table
 
 MAX_BYTES = 20_000_000
 COLUMNS = {
@@ -21,7 +22,11 @@ def read_votes(path: Path) -> Votes:
     """A row a vote, keyed by interview and instance."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB for votes")
-    table = read_table(path.read_bytes(), str(path), COLUMNS, ("interview", "instance", "label"))
+    table = find_table(
+        decode_text(path.read_bytes(), str(path)), str(path), COLUMNS, ("interview", "instance", "label")
+    )
+    if not table:
+        raise ValueError(f"{path} has no header row with the columns interview, instance, label; add one")
     votes: Votes = {}
     cast = set()
     for line, row in table.rows:

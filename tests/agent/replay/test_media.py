@@ -53,9 +53,10 @@ def test_audio_as_it_comes(harken, speech, tmp_path, form):
 
 
 @pytest.mark.parametrize("level", [0, 1e-3, 0.2])
-def test_noise_alone_is_no_turn(harken, tmp_path, level):
+def test_noise_alone_is_no_success(harken, tmp_path, level):
     soundfile.write(tmp_path / "noise.wav", quiet(8, level), RATE)
-    assert turns_of(harken, tmp_path / "noise.wav") == []
+    (outcome,) = harken.replay(tmp_path / "noise.wav", tmp_path / "out")
+    assert "no words" in outcome["error"]
 
 
 def test_a_bare_yes_is_one_turn(harken, speak, tmp_path):
