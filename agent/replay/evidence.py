@@ -136,7 +136,7 @@ class OpenedSource:
             perceived = Perceived.store(self._scratch / "features", turns, self._recording.notes)
         else:
             perceived = logged_features(logged, self._face_kind)
-        exchanges = logged_exchanges(logged, [turn.text for turn in perceived.turns])
+        exchanges = logged_exchanges(logged, perceived.turns)
         replay = logged.facts.get("replay", {})
         return Evidence(
             exchanges,

@@ -9,11 +9,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from agent.records.log import write_json
 from agent.records.media import load_signals
 from perception.opportunity.signals import Signals, join
 from perception.recordings.transcripts import Utterance
+from perception.speech.transcript import Transcript
 
 FORMAT_VERSION = 2
 
@@ -28,6 +30,7 @@ class Turn:
     start_s: float
     end_s: float
     signals: Sequence[Signals]
+    recognised: tuple[Transcript, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Perceived:
         try:
             index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
             if all((folder / name).stat().st_size == size for name, size in index["files"].items()):
-                return cls(folder, [Utterance(**turn) for turn in index["turns"]], index["notes"])
+                return cls(folder, TypeAdapter(list[Utterance]).validate_python(index["turns"]), index["notes"])
         except (OSError, ValueError, KeyError):
             pass
         return None
@@ -67,7 +70,7 @@ class Perceived:
             for turn in turns:
                 if turn.signals:
                     np.savez(partial / f"{len(spoken)}.npz", **vars(join(turn.signals)))
-                spoken.append(Utterance(turn.start_s, turn.end_s, turn.text))
+                spoken.append(Utterance(turn.start_s, turn.end_s, turn.text, turn.recognised))
             files = {path.name: path.stat().st_size for path in partial.iterdir()}
             index = {"format": FORMAT_VERSION, "turns": list(map(asdict, spoken)), "notes": notes, "files": files}
             write_json(partial / "index.json", index)

@@ -73,8 +73,14 @@ def _replay(models: Models, source: Source, folder: Path, asr: bool, progress: b
             return Outcome(source.id, "failed", 0, notes, f"{source.paths[0]}: {cause}")
         if not evidence.exchanges:
             notes.append("the log holds no words")
+        if languages := {
+            part.language for item in evidence.exchanges for part in item.turn.recognised if part.language
+        }:
+            codes = ", ".join(sorted(languages))
+            notes.append(f"some speech seems to be in another language ({codes}), and Harken understands only English")
         if source.id in models.detector.declaration.interviews:
             notes.append("the detector was trained on this interview, so its verdicts here flatter it")
+        notes = list(dict.fromkeys(notes))  # The log of a replay brings that one's notes.
         facts["replay"] = {
             "fingerprint": run,
             "sources": [str(path) for path in source.paths],
@@ -122,6 +128,7 @@ def _decide_all(
             exchange.ends_instance,
             reference or None,
             got_empathy,
+            spoken.recognised,
         )
         for entry in take_turn(interview, jobs, turn):
             log.event(entry.event, **entry.fields)

@@ -13,6 +13,7 @@ from perception.recordings.exchanges import Exchange
 from perception.recordings.recording import Recording
 from perception.recordings.sources import OWN_LOG
 from perception.recordings.transcripts import Utterance
+from perception.speech.transcript import Transcript
 
 
 def logged_recording(name: str, folder: Path, with_media: bool) -> Recording:
@@ -23,7 +24,7 @@ def logged_recording(name: str, folder: Path, with_media: bool) -> Recording:
 
 def logged_features(logged: LoggedInterview, face_kind: str | None) -> Perceived:
     """A live interview keeps them beside its log, and a replay in the cache."""
-    spoken = [Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text) for turn in logged.turns]
+    spoken = [Utterance(turn.start_s or 0.0, turn.end_s or 0.0, turn.text, _doubts(turn)) for turn in logged.turns]
     if cached := cached_features(logged):
         same_face = face_kind == logged.facts["models"].get("face")
         return replace(cached, turns=spoken, notes=logged.notes, has_usable_face=same_face)
@@ -33,24 +34,29 @@ def logged_features(logged: LoggedInterview, face_kind: str | None) -> Perceived
     return Perceived(folder, spoken, notes, first_number=1)
 
 
+def _doubts(turn: TurnRecord) -> tuple[Transcript, ...]:
+    is_all = turn.doubtful == turn.text.split()
+    return (Transcript(turn.text, is_all, tuple(turn.doubtful), turn.language),) if turn.doubtful else ()
+
+
 def cached_features(logged: LoggedInterview) -> Perceived | None:
     entry = logged.facts.get("replay", {}).get("features")
     cached = Perceived.load(Path(entry)) if entry else None
     return cached if cached and len(cached.turns) == len(logged.turns) else None
 
 
-def logged_exchanges(logged: LoggedInterview, texts: Sequence[str]) -> list[Exchange]:
+def logged_exchanges(logged: LoggedInterview, heard: Sequence[Utterance]) -> list[Exchange]:
     """An operator's or a researcher's label, where there is one, is the reference for its instance."""
     records, exchanges = logged.turns, []
     corrected = {record.instance for record in records if record.operator and record.operator.label}
-    for record, following, text in zip(records, [*records[1:], None], texts, strict=False):
+    for record, following, words in zip(records, [*records[1:], None], heard, strict=False):
         label, response = None, None
         if record.operator and record.operator.label:
             label, response = record.operator.label, ""
         elif record.reference and record.instance not in corrected:
             label, response = record.reference.label, record.reference.text
         ends = following is None or following.instance != record.instance
-        spoken = Utterance(record.start_s or 0.0, record.end_s or 0.0, text)
+        spoken = replace(words, start_s=record.start_s or 0.0, end_s=record.end_s or 0.0)
         exchanges.append(Exchange(spoken, record.question, ends, label, response))
     return exchanges
 
@@ -77,4 +83,5 @@ def in_logged_turns(recognised: Iterable[Turn], records: Sequence[TurnRecord]) -
                 parts.append(found)
             found = next(upcoming, None)
         text = record.text if record.typed else " ".join(part.text for part in parts)
-        yield Turn(text, start_s, end_s, [signals for part in parts for signals in part.signals])
+        stretches = tuple(stretch for part in parts for stretch in part.recognised)
+        yield Turn(text, start_s, end_s, [signals for part in parts for signals in part.signals], stretches)

@@ -27,6 +27,7 @@ from perception.recordings.wizard import WizardPhrases
 from perception.senses import Senses
 from perception.speech import SAMPLE_RATE
 from perception.speech.activity import VoiceActivity
+from perception.speech.transcript import Transcript
 
 FEATURE_LAG_S = 0.1
 FACE_GAP_S = 5.0
@@ -72,27 +73,27 @@ class Playback:
                             pass
                         signals.append(senses.cut(start_s, end_s).signals)
                 whole = as_one(rows)
-                yield Turn(whole.text, whole.start_s, whole.end_s, signals)
+                yield Turn(whole.text, whole.start_s, whole.end_s, signals, whole.recognised)
             self._note_faces(senses.now_s)
 
     def recognised_turns(self, wizard: WizardPhrases) -> Iterator[Turn]:
         """Turns from voice activity and words from Whisper. Sound without words is no turn."""
         if self.soundtrack is None:
             raise ValueError(f"interview {self._recording.id} has no audio to recognise; replay it without --asr")
-        texts: list[str] = []
+        heard: list[Transcript] = []
         signals: list[Signals] = []
         machine = Segmenter(self._models.settings.turns)
         with closing(Senses(MFCC_CONFIG)) as senses:
             for event in self._turn_events(machine, senses, wizard):
                 if isinstance(event, StretchEnded):
                     stretch = senses.cut(event.start_s, event.end_s)
-                    if text := self._models.transcriber.transcribe(stretch.samples).text:
-                        texts.append(text)
+                    if (part := self._models.transcriber.transcribe(stretch.samples)).text:
+                        heard.append(part)
                         signals.append(stretch.signals)
-                    machine.judge_pause(stretch.end_s, self._models.endings.unfinished(" ".join(texts)))
-                elif isinstance(event, TurnEnded) and texts:
-                    yield Turn(" ".join(texts), event.start_s, event.end_s, signals)
-                    texts, signals = [], []
+                    machine.judge_pause(stretch.end_s, self._models.endings.unfinished(_joined(heard)))
+                elif isinstance(event, TurnEnded) and heard:
+                    yield Turn(_joined(heard), event.start_s, event.end_s, signals, tuple(heard))
+                    heard, signals = [], []
             self._note_faces(senses.now_s)
 
     def _turn_events(self, machine: Segmenter, senses: Senses, wizard: WizardPhrases) -> Iterator[TurnEvent]:
@@ -145,3 +146,7 @@ class Playback:
             )
         elif self._last_face_s < end_s - FACE_GAP_S:
             self._recording.notes.append(f"the face is missing after {self._last_face_s:.0f} s")
+
+
+def _joined(parts: Sequence[Transcript]) -> str:
+    return " ".join(part.text for part in parts)

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from agent.interview.segmenter import Segmenter, StretchEnded, TurnBegan, TurnEvent
 from agent.models.loader import Models
@@ -40,7 +41,7 @@ def tell_apart(models: Models, recording: Recording, interviewers: Sequence[str]
     if recording.transcript:
         cues = _attributed(recording.transcript.participant, voices)
     elif (cache / "index.json").exists():
-        cues = [Cue(*cue) for cue in json.loads((cache / "index.json").read_bytes())["cues"]]
+        cues = TypeAdapter(list[Cue]).validate_python(json.loads((cache / "index.json").read_bytes())["cues"])
     else:
         sounds = {name: Soundtrack.measure(own.channels, outside(own.spans), max_s) for name, own in voices.items()}
         if recording.speaker_times:  # Speech that the file leaves out must still reach the risk check.
@@ -50,7 +51,7 @@ def tell_apart(models: Models, recording: Recording, interviewers: Sequence[str]
         cues = [cue for name, sound in sounds.items() for cue in _recognised(models, name, sound)]
         cues.sort(key=lambda cue: cue.start_s or 0)
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_json(cache / "index.json", {"cues": [astuple(cue) for cue in cues]})
+        write_json(cache / "index.json", {"cues": [asdict(cue) for cue in cues]})
     source = "the RTTM file's times" if recording.speaker_times else "their own channels, tracks or files"
     notes.append(f"the speakers were told apart by {source}: {', '.join(voices)}")
     if wordless := [name for name in voices if name not in {cue.speaker for cue in cues}]:
@@ -69,10 +70,10 @@ def _recognised(models: Models, name: str, soundtrack: Soundtrack) -> Iterator[C
             began_s = event.start_s
         elif isinstance(event, StretchEnded):
             samples = tape.between(event.start_s, event.end_s)
-            if samples.any() and (text := models.transcriber.transcribe(samples).text):
+            if samples.any() and (heard := models.transcriber.transcribe(samples)).text:
                 # Without the masked time around it, which is the other speaker's.
                 first_s, last_s = event.start_s + np.flatnonzero(samples)[[0, -1]] / SAMPLE_RATE
-                yield Cue(max(float(first_s), began_s), float(last_s), name, text)
+                yield Cue(max(float(first_s), began_s), float(last_s), name, heard.text, (heard,))
 
 
 def _speech_in(soundtrack: Soundtrack, segmenter: Segmenter, tape: Tape) -> Iterator[TurnEvent]:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from perception.speech.transcript import Transcript
+
 MAX_CUE_CHARACTERS = 20_000
 CLOCK = r"(?:\d{1,3}:)?\d{1,3}:\d\d?(?:[.,]\d{1,9})?"
 SENTENCE_BREAK = re.compile(r"(?<=[.?!…])\s+|(?<=[.?!…][\"”])\s+")
@@ -17,6 +19,7 @@ class Cue:
     end_s: float | None
     speaker: str | None
     text: str
+    recognised: tuple[Transcript, ...] = ()  # If the words are our own recogniser's.
 
 
 def clock_seconds(clock: str) -> float:

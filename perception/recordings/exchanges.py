@@ -57,7 +57,8 @@ def group_turns(transcript: Transcript, wizard: WizardPhrases, gap_s: float) -> 
 
 
 def as_one(rows: Sequence[Utterance]) -> Utterance:
-    return Utterance(rows[0].start_s, max(row.end_s for row in rows), " ".join(row.text for row in rows))
+    text, recognised = " ".join(row.text for row in rows), tuple(part for row in rows for part in row.recognised)
+    return Utterance(rows[0].start_s, max(row.end_s for row in rows), text, recognised)
 
 
 def place_turns(

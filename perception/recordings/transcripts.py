@@ -9,6 +9,7 @@ from pathlib import Path
 from perception.recordings.cues import MAX_CUE_CHARACTERS, Cue
 from perception.recordings.formats.reader import TranscriptFile, read_transcript_file
 from perception.recordings.roles import CORPUS_INTERVIEWERS, find_interviewers
+from perception.speech.transcript import Transcript as Recognition
 
 WORDS_PER_S = 2.5
 TICK_S = 0.001
@@ -19,6 +20,7 @@ class Utterance:
     start_s: float
     end_s: float
     text: str
+    recognised: tuple[Recognition, ...] = ()  # Its stretches, if the words are our own recogniser's.
 
     def overlaps(self, start_s: float, end_s: float) -> bool:
         return self.start_s < end_s and start_s < self.end_s
@@ -67,7 +69,7 @@ def as_transcript(file: TranscriptFile, max_s: float, interviewers: Sequence[str
             if not transcript.has_speakers:
                 start_s = earliest_s
             end_s = max(start_s, end_s)
-        rows.append(Utterance(start_s, end_s, cue.text))
+        rows.append(Utterance(start_s, end_s, cue.text, cue.recognised))
     if repaired:
         notes.append(f"{repaired} rows of the transcript had times that ran backwards, and were repaired")
     if transcript.has_speakers:

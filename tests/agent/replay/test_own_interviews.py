@@ -20,7 +20,7 @@ from agent.replay.batch import replay_all
 from perception.recordings import channels
 from perception.recordings.sources import find_sources, with_options
 from perception.speech.activity import WINDOW_S, WINDOW_SAMPLES
-from perception.speech.transcription import Transcript
+from perception.speech.transcript import Transcript
 from tests.support import RATE, portrait, read_lines, stand_in_models
 
 WORDS = {
@@ -288,3 +288,21 @@ async def test_the_video_from_after_a_restart_is_seen(tmp_path, replay, models):
     models.face_kind, models.faces = playback.FACE_KIND, SimpleNamespace(read=lambda pixels: np.ones(4, np.float32))
     replay(log, asr=True, out="again")
     assert [turn["modalities"]["face"] for turn in read_lines(tmp_path / "again/a/turns.jsonl")] == [True, True]
+
+
+@pytest.mark.parametrize("tracks", [[ANSWERING], [ASKING, ANSWERING]])
+def test_doubts_and_another_language_reach_the_log_also_from_the_cache_and_from_a_log(tmp_path, models, replay, tracks):
+    marked = {
+        WORDS[500]: Transcript(WORDS[500], doubtful_words=("job.",)),
+        WORDS[900]: Transcript("J'ai gagné une coupe.", True, (), "fr", "I won a cup."),
+    }
+    models.settings = stand_in_models({"replay.cache": True, "cache": tmp_path / "cache"}).settings
+    models.transcriber.transcribe = lambda samples: marked.get((heard := name_the_tone(samples)).text, heard)
+    write_tracks(file := tmp_path / "talk.mkv", *map(tones, tracks))
+    for source, out in ((file, "first"), (file, "cached"), (tmp_path / "first/talk", "logged")):
+        (outcome,) = replay(source, out=out)
+        misheard, french = read_interview(tmp_path / out / "talk").turns
+        assert (misheard.doubtful, misheard.reply.source) == (["job."], "stock")
+        assert (french.text, french.language, french.action) == ("J'ai gagné une coupe.", "fr", "repeat")
+        assert sum("another language (fr)" in note for note in outcome.notes) == 1
+        models.transcriber = None
