@@ -265,15 +265,15 @@ class Harken:
         preset: str | None = None,
         start_from: StrPath | None = None,
     ) -> dict[str, Any]:
-        """Train `detector`, `gee`, `speaker`, `focus`, `risk`, `loss` or `endings`, and return its card."""
+        """Train `detector`, `gee`, `speaker`, `critic`, `focus`, `risk`, `loss` or `endings`, and return its card."""
         from agent.lab.train import train, with_card
 
-        if start_from and model not in ("gee", "speaker", "risk"):
-            raise ValueError("--start-from goes with `train gee`, `train speaker` or `train risk`")
+        if start_from and model not in ("detector", "gee", "speaker", "risk"):
+            raise ValueError("--start-from goes with `train detector`, `train gee`, `train speaker` or `train risk`")
         if corpus is None and not votes and not preset:
             return train(self._models, model, Path(out), _optional_path(data), epochs, _optional_path(start_from))
-        if model != "detector" or corpus is None:
-            raise ValueError("--corpus, --votes and --preset go with `train detector --corpus DIR`")
+        if model != "detector" or corpus is None or start_from:
+            raise ValueError("--corpus, --votes and --preset go with `train detector --corpus DIR`, not --start-from")
         from agent.lab.experiment.corpus_detector import choose_preset, train_on_corpus
         from agent.lab.experiment.instances import Corpus
 
@@ -362,6 +362,33 @@ class Harken:
         from agent.lab.replies.evaluation import evaluate_replies
 
         return evaluate_replies(self._models, str(split), _optional_path(data), limit, _optional_path(out))
+
+    def evaluate_understanding(self, *, data: StrPath | None = None) -> dict[str, Any]:
+        """Strong feelings, sarcasm, requests and counsellors' reflections, on held-out real words."""
+        from agent.lab.detector.understanding import evaluate_understanding
+
+        return evaluate_understanding(self._models, _optional_path(data))
+
+    def write_sheet(
+        self,
+        out: StrPath,
+        *,
+        data: StrPath | None = None,
+        limit: int = 500,
+        probes: bool = False,
+        training: bool = False,
+    ) -> int:
+        """Write replies or probes to `limit` real answers, for a blind reading. Returns the number of lines."""
+        from agent.lab.replies.sheets import write_sheet
+
+        what, part = "probes" if probes else "replies", "train" if training else "test"
+        return write_sheet(self._models, what, part, _optional_path(data), limit, Path(out))  # type: ignore[arg-type]
+
+    def evaluate_reading(self, sheet: StrPath) -> dict[str, Any]:
+        """Count a sheet that has been read. No model is loaded."""
+        from agent.lab.replies.sheets import score_sheet
+
+        return score_sheet(Path(sheet))
 
 
 def _study(folder: StrPath) -> "Study":

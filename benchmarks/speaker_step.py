@@ -1,4 +1,4 @@
-"""The time of one RSA step (three rows) for each candidate speaker: in int8, and in plain PyTorch as the baseline."""
+"""The time of one RSA step (three rows) for each candidate speaker: quantised, and in plain PyTorch as the baseline."""
 
 import json
 import statistics
@@ -14,7 +14,7 @@ from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.interface import Writer
 from measuring import machine
 
-CANDIDATES = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
+CANDIDATES = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B")]
 
 
 @torch.inference_mode()
@@ -22,8 +22,7 @@ def step_ms(model: Writer) -> int:
     reader, times = model.reader([list(range(300 + row, 330 + row)) for row in range(3)]), []
     for token in range(400, 420):
         began = time.perf_counter()
-        reader.read(token)
-        reader.log_probabilities(list(range(500)))
+        reader.read(range(3), [token] * 3)
         times.append(time.perf_counter() - began)
     return round(1000 * statistics.median(times))
 

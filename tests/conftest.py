@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from agent import Harken
 from agent.models.opencv import provide_opencv
 from agent.models.store import ModelStore
+from agent.settings.paths import SHIPPED_SPEAKERS
 from agent.settings.schema import load_settings
 from tests.support import PLAIN
 
@@ -22,8 +24,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def harken():
-    """The real models, loaded once. Replay's features stay out of the user's cache."""
-    return Harken(overrides=PLAIN)
+    """The real models with the 360M speaker, loaded once. Replay's features stay out of the user's cache."""
+    base = json.loads(SHIPPED_SPEAKERS[1].with_suffix(".card.json").read_text())["base"]
+    return Harken(overrides=PLAIN | {"models.speaker": base})
 
 
 @pytest.fixture(scope="session")

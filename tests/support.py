@@ -12,7 +12,7 @@ from dialogue.causes.ranking import Cause
 from dialogue.replies.composer import Reflection
 from dialogue.risk.classifier import Scores
 from dialogue.text.words import Span
-from dialogue.understanding.meaning import Meaning
+from dialogue.understanding.meaning import Meaning, News
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.detector import Trace, Verdict
 
@@ -81,9 +81,6 @@ class WordListDetector:
         chances = {name: 0.96 if name == label else 0.02 for name in ("negative", "positive", "none")}
         return Verdict(chances, chances, {"text": bool(text), "audio": trace.has_audio, "face": trace.has_face})
 
-    def judge_phrases(self, phrases):
-        return [{"negative": float("lost" in phrase)} for phrase in phrases]
-
 
 class WordListRisk:
     """Unsure of "hopeless" and "frightened", and sure of "bridge" and "swallowed"."""
@@ -105,10 +102,13 @@ class ScriptedUnderstanding:
     """It finds only what a test has put in its tables, each by the turn's text, and empathy in "heartbreaking"."""
 
     def __init__(self):
-        self.meanings, self.options, self.covered, self.main_points = {}, {}, {}, {}
+        self.meanings, self.options, self.covered, self.main_points, self.told = {}, {}, {}, {}, {}
 
     def meaning(self, question, text):
         return self.meanings.get(text, Meaning())
+
+    def news(self, question, text):
+        return self.told.get(text, News())
 
     def option(self, item, options, text):
         return self.options.get(text)
@@ -126,7 +126,10 @@ class ScriptedUnderstanding:
 
 class EchoComposer:
     def __init__(self):
-        self.texts, self.speakers = [], []
+        self.texts, self.speakers, self.read = [], [], []
+
+    def read_ahead(self, question, text):
+        self.read.append((question, text))
 
     def compose(self, question, text, polarity, options, seed, earlier, cancelled):
         self.texts.append(text)
@@ -144,7 +147,6 @@ def stand_in_models(overrides=None, face_kind=FACE_KIND):
         risk=WordListRisk(),
         understanding=ScriptedUnderstanding(),
         unload=lambda name: None,
-        bereavement=SimpleNamespace(probability=lambda question, text: 0.0),
         endings=SimpleNamespace(unfinished=lambda text: 0.0, patience=lambda pause: 0.0),
         composer=EchoComposer(),
         threshold=0.5,

@@ -144,6 +144,22 @@ def eval_replies(harken: Harken, arguments: Namespace) -> None:
     print(json.dumps(results) if arguments.json else describe_replies(results))
 
 
+def eval_understanding(harken: Harken, arguments: Namespace) -> None:
+    _print_line(harken.evaluate_understanding(data=arguments.data))
+
+
+def eval_sheet(harken: Harken, arguments: Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in ("data", "limit", "probes", "training")}
+    count = harken.write_sheet(arguments.out, **options)
+    print(
+        f'Give each of its {count} lines a "reading", then run `harken eval reading {arguments.out}`', file=sys.stderr
+    )
+
+
+def eval_reading(harken: Harken, arguments: Namespace) -> None:
+    _print_line(harken.evaluate_reading(arguments.sheet))
+
+
 def _texts(arguments: Namespace) -> Iterable[TextLine]:
     """A file is checked whole before any of it is answered."""
     if (arguments.text is None) == (arguments.input is None):

@@ -71,10 +71,12 @@ def build_parser() -> argparse.ArgumentParser:
     _command(commands, "fetch", handlers.fetch, "download the base models")
 
     train = _command(commands, "train", handlers.train, "train a model; run it again to resume")
-    train.add_argument("model", choices=["detector", "gee", "speaker", "focus", "risk", "loss", "endings"])
+    train.add_argument("model", choices=["detector", "gee", "speaker", "critic", "focus", "risk", "loss", "endings"])
     train.add_argument("--out", type=Path, metavar="FILE", help="the weights (default: MODEL.safetensors)")
     train.add_argument("--epochs", type=float, help="passes over the data (default: the model's usual number)")
-    train.add_argument("--start-from", type=Path, metavar="FILE", help="train this gee, speaker or risk further")
+    train.add_argument(
+        "--start-from", type=Path, metavar="FILE", help="train this detector, gee, speaker or risk further"
+    )
     _add_data(train)
     _add_corpus(train, "train the detector on these interviews instead")
 
@@ -169,6 +171,20 @@ def _add_evaluations(evaluations: Any) -> None:
     replies = _command(evaluations, "replies", handlers.eval_replies, "compare S0, S0+Emotion, Plain and Focused S1")
     _add_emocause(replies, 300)
     replies.add_argument("--out", type=Path, metavar="F.jsonl", help="write every reply, for reading")
+
+    _add_data(
+        _command(evaluations, "understanding", handlers.eval_understanding, "feelings and requests in real words")
+    )
+
+    sheet = _command(evaluations, "sheet", handlers.eval_sheet, "write replies to real words, for a blind reading")
+    sheet.add_argument("--out", type=Path, required=True, metavar="F.jsonl")
+    sheet.add_argument("--limit", type=int, default=500, metavar="N", help="answers (default: %(default)s)")
+    sheet.add_argument("--probes", action="store_true", help="probes instead of replies")
+    sheet.add_argument("--training", action="store_true", help="every candidate, on the training part, for the critic")
+    _add_data(sheet)
+
+    reading = _command(evaluations, "reading", handlers.eval_reading, "score a sheet that has been read")
+    reading.add_argument("sheet", type=Path, metavar="F.jsonl")
 
 
 def _add_emocause(parser: argparse.ArgumentParser, limit: int | None) -> None:

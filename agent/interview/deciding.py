@@ -31,7 +31,7 @@ def begin_deciding(state: State, turn: Utterance) -> None:
     state.utterances.remove(turn)
     state.phase, state.turn, state.detected, state.question_is_open = Phase.DECIDING, turn, None, False
     state.cancel_timer("silence")
-    instance, job = _instance_with(state, turn), state.begin_job("detect", deadline_s(state))
+    instance, job = instance_with(state, turn), state.begin_job("detect", deadline_s(state))
     state.pause_is_due, query = False, state.policy.query(turn.text)
     threshold = deepcopy(state.threshold)
     state.commands.append(Detect(job, instance.question, instance.text, instance.stretches, threshold, query))
@@ -82,7 +82,7 @@ def decide(state: State, choice: Chose | None = None) -> tuple[Move, TurnRecord]
         turn.timings_ms["wizard"] = round(1000 * (state.now_s - turn.wizard_asked_s))
     before = state.instance
     is_safe = before.is_safe and risk.is_checked and risk.level == "none"
-    state.instance = replace(_instance_with(state, turn), is_safe=is_safe)
+    state.instance = replace(instance_with(state, turn), is_safe=is_safe)
     if detected and not policy.agenda.items:
         state.threshold.observe(detected.probabilities)
     move = state.arm.apply(_choose_move(state, turn, risk, choice))
@@ -170,7 +170,7 @@ def _take_up_overtaken(state: State, request: Request) -> None:
             state.policy.agenda.held_back = prompt
 
 
-def _instance_with(state: State, turn: Utterance) -> Instance:
+def instance_with(state: State, turn: Utterance) -> Instance:
     instance = state.instance
     return replace(
         instance,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agent.interview import view
 from agent.interview.commands import Command
+from agent.interview.deciding import instance_with
 from agent.interview.events import SpeechEnded
 from agent.interview.machine import Interview
 from agent.interview.state import Phase, State, Utterance
@@ -40,6 +41,13 @@ def answer_so_far(state: State) -> Utterance | None:
     (speech,) = state.utterances
     is_safe = speech.risk and speech.risk.is_checked and not speech.is_noticed
     return speech if is_safe and speech.text and not (speech.is_over or speech.is_muffled) else None
+
+
+def words_for_the_speaker(state: State, speech: Utterance) -> tuple[str | None, str] | None:
+    """The question and the answer that a reflection would be written on."""
+    instance, agenda = instance_with(state, speech), state.policy.agenda
+    may_reflect = instance.is_safe and agenda.allows_empathy and not (agenda.items or speech.language)
+    return (instance.question, instance.text) if may_reflect else None
 
 
 def as_if_ended(interview: Interview, speech: Utterance) -> tuple[Interview, list[Command]]:

@@ -9,28 +9,36 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from agent.lab.bereavement import training as bereavement
 from agent.lab.bereavement.evaluation import score_bereavement
 from agent.lab.bereavement.examples import BereavementExample, read_bereavements
 from agent.lab.causes import focus, gee
 from agent.lab.data.examples import held_out, read_listening
 from agent.lab.data.folder import find_data, has_data
-from agent.lab.data.switchboard import read_labelled_turns
+from agent.lab.data.labelled import real_answers, written_answers
 from agent.lab.detector import words
-from agent.lab.detector.words import LabelledAnswer
+from agent.lab.detector.examples import gather as detector_examples
 from agent.lab.endings.answers import read_answers
 from agent.lab.endings.evaluation import evaluate_turns, switchboard_pauses, timed_interviews
 from agent.lab.endings.pauses import answer_pauses
 from agent.lab.endings.timing import fit_timing
 from agent.lab.endings.training import add_timing, train_endings
+from agent.lab.replies import critic
 from agent.lab.replies import training as speaker
 from agent.lab.risk import training as risk
 from agent.lab.risk.evaluation import evaluate_risk
 from agent.lab.risk.examples import gather
 from agent.lab.training.loop import Schedule
+from agent.models.hardware import has_bfloat16
 from agent.models.loader import Models
 from agent.models.opencv import provide_opencv
+from agent.models.weights import base_name
+from dialogue.decoding.causal import CausalModel
 from dialogue.endings.judge import EndingJudge
+from dialogue.understanding.reader import DEATH_PROBABILITY
+from perception.opportunity.checkpoint import read_declaration
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
 RISK_FILES = ("risk", "risk_questions", "risk_replies", "wishes")
@@ -39,8 +47,11 @@ REAL_WORDS = (
     "(Patil et al. 2025), Dreaddit, CORAAL, AnnoMI, Switchboard, ISEAR, "
     "HappyDB, iSarcasm and EmpatheticDialogues (docs/training.md)"
 )
+LABELLED_WORDS = (
+    "Real words, with model-labelled classes and model-written sentences in dialogue/data/empathy_labels.csv: "
+    "ISEAR, HappyDB, Dreaddit, iSarcasm, AnnoMI, CORAAL, Switchboard and EmpatheticDialogues (docs/training.md)"
+)
 CHECKPOINT_SUFFIXES = (".checkpoint", ".words.checkpoint", ".fusion.checkpoint")
-SPOKEN_NONE_TURNS = 600
 TRAINING_FACES, UNSEEN_FACES = 900, 200
 
 
@@ -51,7 +62,7 @@ def train(
         raise ValueError(f"there is no model called {kind}; choose from {', '.join(_TRAINERS)}")
     if start:
         further, options = (
-            {"gee": _train_gee, "speaker": _train_speaker, "risk": _train_risk}[kind],
+            {"gee": _train_gee, "speaker": _train_speaker, "risk": _train_risk, "detector": _train_detector}[kind],
             f" --start-from {start.name}",
         )
         return with_card(models, kind, out, epochs, options, lambda: further(models, out, data, epochs, start))
@@ -100,8 +111,23 @@ def _train_speaker(
     models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
 ) -> dict[str, Any]:
     base, schedule = models.settings.models.speaker, _schedule(speaker.SCHEDULE, models, epochs)
-    figures = speaker.train_speaker(models.store.hub_model(base), read_listening(), out, schedule, models.device, start)
-    return {"base": base, "data": [LISTENING], "figures": figures}
+    if not (real := real_answers(data)):
+        print("Training on model-written answers alone, which does far worse: give --data", file=sys.stderr)
+    dtype = torch.bfloat16 if has_bfloat16(models.device) else torch.float32
+    model = CausalModel(models.store.hub_model(base), [], models.device, dtype)
+    figures = speaker.train_speaker(model, speaker.speaker_answers(real, written_answers()), out, schedule, start)
+    return {"base": base, "data": [LABELLED_WORDS, LISTENING] if real else [LISTENING], "figures": figures}
+
+
+def _train_critic(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+    if epochs:
+        raise ValueError("the critic is fitted until it settles; leave out --epochs")
+    find_data(data, "people")
+    return {
+        "base": base_name(models.settings, "speaker"),
+        "data": ["dialogue/data/readings.csv (the speakers' sentences about real words, model-labelled)"],
+        "figures": critic.train_critic(critic.retrace_readings(models, data), out),
+    }
 
 
 def _train_focus(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
@@ -142,7 +168,10 @@ def _train_bereavement(models: Models, out: Path, data: Path | None, epochs: flo
         "base": base,
         "data": ["dialogue/data/loss.jsonl (model-written, model-labelled)", LISTENING],
         "figures": {
-            name: score_bereavement(classifier, [item for item in found if held_out(item.text)])
+            name: score_bereavement(
+                lambda text: classifier.probability(None, text) >= DEATH_PROBABILITY,
+                [item for item in found if held_out(item.text)],
+            )
             for name, found in sets.items()
         },
     }
@@ -169,34 +198,41 @@ def _train_endings(models: Models, out: Path, data: Path | None, epochs: float |
     }
 
 
-def _train_detector(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
+def _train_detector(
+    models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
+) -> dict[str, Any]:
     provide_opencv(models.store)
     from agent.lab.detector import training as detector
     from agent.lab.detector.acted import cached_bank, face_bank, voice_bank
     from agent.settings.paths import MFCC_CONFIG
 
-    voices, faces = find_data(data, "ravdess"), find_data(data, "fer2013")
-    seed, base = models.settings.seed, models.settings.models.text_encoder
-    answers = _detector_answers(find_data(data, "switchboard/conversations.zip"), seed)
+    seed = models.settings.seed
+    base = read_declaration(start).text_model if start else models.settings.models.text_encoder
+    examples = detector_examples(data, seed)
 
     def material(unseen: bool) -> detector.Material:
+        voices, faces = find_data(data, "ravdess"), find_data(data, "fer2013")
         origin = zlib.crc32(f"{faces.resolve()} {models.settings.models.face_embedder}".encode())
         cache = models.settings.cache_folder / "training" / f"{origin:x}" / ("unseen" if unseen else "train")
         archive, count = ("validation.zip", UNSEEN_FACES) if unseen else ("train.zip", TRAINING_FACES)
         return detector.Material(
-            [answer for group, answer in answers if held_out(group) == unseen],
+            examples[unseen],
             cached_bank(cache / f"voices-{seed}.npz", lambda: voice_bank(voices, MFCC_CONFIG, unseen, seed)),
             cached_bank(cache / "faces.npz", lambda: face_bank(faces / archive, models.faces, count)),
         )
 
     text_base, schedule = models.store.hub_model(base), _schedule(words.SCHEDULE, models, epochs)
-    figures = detector.train_default_detector(
-        text_base, base, material(False), material(True), out, schedule, models.device
-    )
+    if start:
+        figures = detector.retrain_words(start, text_base, *examples, out, schedule, models.device)
+    else:
+        materials = material(False), material(True)
+        figures = detector.train_default_detector(text_base, base, *materials, out, schedule, models.device)
     return {
         "base": base,
         "data": [
-            LISTENING,
+            LABELLED_WORDS,
+            "dialogue/data/{listening,turns,understated,wishes,loss}.jsonl (model-written, model-labelled)",
+            "AnnoMI's counsellors, with its experts' labels (Wu et al. 2022)",
             "Switchboard turns (Jurafsky et al. 1997; CC BY-NC-SA 3.0), model-labelled",
             "RAVDESS speech, actors 1 to 20 (Livingstone and Russo 2018; CC BY-NC-SA 4.0)",
             "FER2013, train (Goodfellow et al. 2013)",
@@ -207,21 +243,11 @@ def _train_detector(models: Models, out: Path, data: Path | None, epochs: float 
     }
 
 
-def _detector_answers(switchboard: Path, seed: int) -> list[tuple[str, LabelledAnswer]]:
-    """Each with the key that decides its side of the split: its text, or its phone call."""
-    turns = read_labelled_turns(switchboard)
-    # Nearly all real turns call for no empathy; all of them would teach that disfluent speech never does.
-    plain = random.Random(seed).sample([turn for turn in turns if turn.label == "none"], SPOKEN_NONE_TURNS)
-    spoken = plain + [turn for turn in turns if turn.label != "none"]
-    return [
-        (item.text, LabelledAnswer(item.question, item.text, item.label, item.focus)) for item in read_listening()
-    ] + [(turn.call, LabelledAnswer(None, turn.text, turn.label)) for turn in spoken]
-
-
 _TRAINERS = {
     "detector": _train_detector,
     "gee": _train_gee,
     "speaker": _train_speaker,
+    "critic": _train_critic,
     "focus": _train_focus,
     "risk": _train_risk,
     "loss": _train_bereavement,

@@ -41,7 +41,7 @@ class Driver:
         start_s = max(self.state.now_s, recorder.start_s if recorder else 0.0)
         self.listener = Listener(workers, self.state.settings, log, self.send, recorder, start_s)
         self._jobs = Jobs(workers.models, self.state.settings, self.listener.signals_of)
-        self._ahead = LookAhead(machine, self._do, self.listener.note_hard_news)
+        self._ahead = LookAhead(machine, self._do, self._read_ahead, self.listener.note_hard_news)
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._tasks: dict[object, asyncio.Task[Any]] = {}
         self._next_clips: dict[bool, tuple[str, Clip]] = {}  # A reflection's and a probe's.
@@ -138,6 +138,12 @@ class Driver:
             case commands.Detect():
                 return await worker.run(self._jobs.detect, command)
         return await self._write(command, is_awaited)
+
+    async def _read_ahead(self, question: str | None, text: str) -> None:
+        with suppress(Exception):  # The reply meets the fault again, and journals it.
+            await self._workers.reply(
+                lambda _: self._workers.models.composer.read_ahead(question, text), threading.Event()
+            )
 
     async def _write(self, command: commands.Write, is_awaited: threading.Event) -> events.Written | None:
         """Its sound is made too, so that it can follow the lead-in at once."""

@@ -10,11 +10,12 @@ from agent.interview.commands import Job, Write
 from agent.interview.events import Detected, Result
 from agent.interview.machine import Interview
 from agent.interview.state import Phase, Utterance
-from agent.interview.waiting import answer_so_far, as_if_ended
+from agent.interview.waiting import answer_so_far, as_if_ended, words_for_the_speaker
 from agent.live.workers import cancel
 
 # The event is set once somebody waits for the job. None is for a job that gave way to such a one.
 Run = Callable[[Job, threading.Event], Coroutine[Any, Any, Result | None]]
+Read = Callable[[str | None, str], Coroutine[Any, Any, None]]
 
 
 class _Early(NamedTuple):
@@ -26,8 +27,10 @@ class _Early(NamedTuple):
 class LookAhead:
     """Nothing that the copy does is journalled, shown or said, and nothing is kept beyond the turn."""
 
-    def __init__(self, interview: Interview, run: Run, on_hard_news: Callable[[], None]) -> None:
-        self._interview, self._run, self._on_hard_news = interview, run, on_hard_news
+    def __init__(self, interview: Interview, run: Run, read: Read, on_hard_news: Callable[[], None]) -> None:
+        self._interview, self._run, self._read, self._on_hard_news = interview, run, read, on_hard_news
+        self._reading: asyncio.Task[None] | None = None
+        self._last_read: tuple[str | None, str] | None = None
         self._early: list[_Early] = []
         self._stepping: asyncio.Task[None] | None = None
 
@@ -42,6 +45,8 @@ class LookAhead:
         if self._stepping:
             self._stepping.cancel()
             self._stepping = None
+        if speech and speech.paused_s is None:
+            self._read_on(words_for_the_speaker(state, speech))
         is_settled = not state.utterances and state.phase in (Phase.LISTENING, Phase.ASKING)
         if is_settled or not state.may_listen:
             self._drop(lambda early: True)
@@ -61,7 +66,12 @@ class LookAhead:
     async def close(self) -> None:
         tasks: list[asyncio.Task[Any]] = [early.task for early in self._early]
         self._early = []
-        await cancel(*tasks, *filter(None, [self._stepping]))
+        await cancel(*tasks, *filter(None, [self._stepping, self._reading]))
+
+    def _read_on(self, words: tuple[str | None, str] | None) -> None:
+        """While they speak, so that only the last stretch is left for the speaker to read at the end."""
+        if words and words != self._last_read and (not self._reading or self._reading.done()):
+            self._last_read, self._reading = words, asyncio.create_task(self._read(*words))
 
     async def _step(self, speech: Utterance) -> None:
         twin, asked = as_if_ended(self._interview, speech)

@@ -28,7 +28,7 @@ def warm_up(models: Models, protocol: Protocol) -> dict[str, float]:
     models.voice.speak(record["reply"]["text"])
     decide_s = (record["timings_ms"]["risk"] + record["timings_ms"]["detect"]) / 1000
     spent = {"transcribe": transcribed - began, "decide": decide_s, "reply": perf_counter() - transcribed - decide_s}
-    _ = models.bereavement.probability(None, ANSWER), models.provenance
+    _ = models.provenance
     if models.face_kind == FACE_KIND:
         models.faces.read(np.zeros((64, 64, 3), np.uint8))
     elif models.face_kind:

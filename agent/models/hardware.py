@@ -12,7 +12,7 @@ from agent.models.cpu_kernels import pack_linear_layers
 from agent.settings.schema import Settings
 
 MAX_DEFAULT_THREADS = 8
-GPU_BYTES = 4e9
+GPU_BYTES = 6e9
 
 
 @dataclass(frozen=True)

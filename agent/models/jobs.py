@@ -10,7 +10,7 @@ from agent.interview.commands import Detect, ReadRisk, Write
 from agent.interview.events import Detected, RiskRead, Written
 from agent.records.turn_record import CauseRecord, Modalities, Rejection
 from agent.settings.schema import Settings
-from dialogue.policy.empathy import BEREAVEMENT_PROBABILITY, Opportunity, tells_of_hardship
+from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings, Query
 from dialogue.risk.check import RiskCheck
 from dialogue.text.words import spoken_words
@@ -42,15 +42,11 @@ class Jobs:
         threshold = command.threshold.value(models.threshold, likelier_polarity(verdict.probabilities))
         probabilities = {label: round(chance, 4) for label, chance in verdict.probabilities.items()}
         label = verdict.label(threshold, self._settings.detector.polarity_certainty)
-        shadowed = label == "positive" and tells_of_hardship(text, models.detector.judge_phrases)
-        bereaved = label != "negative" and models.bereavement.probability(None, text) >= BEREAVEMENT_PROBABILITY
-        opportunity = Opportunity(label, probabilities, threshold, shadowed, bereaved)
+        opportunity = Opportunity.of(label, probabilities, threshold, models.understanding.news(command.question, text))
         findings, modalities = self._find(command.query), Modalities(**verdict.modalities)
         return Detected(command.job, opportunity, verdict.probabilities, modalities, _ms_since(began), findings)
 
     def write(self, command: Write, cancelled: Callable[[], bool] = lambda: False) -> Written:
-        if command.is_probe and not hasattr(self._models, "understanding"):
-            return Written(command.job)
         seed = self._settings.seed + zlib.crc32(command.text.encode(errors="replace"))
         found = self._models.composer.compose(
             command.question, command.text, command.polarity, command.options, seed, command.earlier, cancelled
@@ -67,8 +63,8 @@ class Jobs:
         )
 
     def _find(self, query: Query) -> Findings:
-        understanding, question, text = getattr(self._models, "understanding", None), query.question, query.text
-        if not understanding or not spoken_words(text):
+        understanding, question, text = self._models.understanding, query.question, query.text
+        if not spoken_words(text):
             return Findings()
         meaning = understanding.meaning(question, text)
         if meaning.request and not meaning.also_answers:

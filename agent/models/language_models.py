@@ -4,18 +4,19 @@ import hashlib
 import sys
 from pathlib import Path
 
-import onnx
+import torch
 
 from agent.models.cpu_kernels import release_memory
 from agent.models.hardware import Hardware
 from agent.models.store import ModelStore, sha256
 from agent.models.weights import Pairing, read_config
 from dialogue.decoding.causal import CausalModel
-from dialogue.decoding.int8 import Int8Model
-from dialogue.decoding.int8_export import FORMAT_VERSION, HEAD, can_export, export
 from dialogue.decoding.interface import Scorer
+from dialogue.decoding.quantised import QuantisedModel
+from dialogue.decoding.quantised_export import FORMAT_VERSION, LARGEST_8_BIT_WIDTH, can_export, export
 from dialogue.decoding.seq2seq import Seq2SeqModel
-from dialogue.replies.prompts import example_prompt, tuned_prompt, utterance_prompt
+from dialogue.models.adapters import read_adapter
+from dialogue.replies.prompts import chat_prompt, example_prompt, marked_prompt, utterance_prompt
 from dialogue.replies.speaker import Speaker
 
 
@@ -24,15 +25,17 @@ def load_speaker(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Spe
         if pairing.adapters:
             raise ValueError("a sequence-to-sequence speaker takes no adapter; leave weights.speaker empty")
         return Speaker(Seq2SeqModel(pairing.base, hardware.device, hardware.dtype), utterance_prompt, tuned=False)
-    model, tuned = load_language_model(pairing, store, hardware), bool(pairing.adapters)
-    return Speaker(model, tuned_prompt if tuned else example_prompt, tuned)
+    model = load_language_model(pairing, store, hardware)
+    if not pairing.adapters:
+        return Speaker(model, example_prompt, tuned=False)
+    _, facts = read_adapter(pairing.adapters[0])
+    return Speaker(model, chat_prompt if facts.get("prompt") == "chat" else marked_prompt, tuned=True)
 
 
 def load_language_model(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Scorer:
-    if exported := prepare_int8(pairing, store, hardware):
+    if exported := prepare_quantised(pairing, store, hardware):
         with store.loading(exported):
-            onnx.load(exported / HEAD)  # The model opens this part only when it is first used.
-            return Int8Model(pairing.base, exported, hardware.threads)
+            return QuantisedModel(pairing.base, exported, hardware.threads)
     if hardware.device != "cpu":
         return CausalModel(*pairing, hardware.device, hardware.dtype)
     model = CausalModel(*pairing, "cpu")
@@ -40,17 +43,19 @@ def load_language_model(pairing: Pairing, store: ModelStore, hardware: Hardware)
     return model
 
 
-def prepare_int8(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Path | None:
+def prepare_quantised(pairing: Pairing, store: ModelStore, hardware: Hardware) -> Path | None:
     """The model with its adapters folded in, converted on first use. None if it is to run in PyTorch."""
     if hardware.device != "cpu" or not hardware.reduced or not can_export(read_config(pairing.base)):
         return None
 
     def convert(folder: Path) -> None:
-        print("Converting a language model to int8", file=sys.stderr)
-        export(CausalModel(*pairing, "cpu").network, folder)
+        print("Converting a language model for the CPU", file=sys.stderr)
+        # Four bits lose far more than bfloat16 does, and it halves the memory that converting takes.
+        dtype = torch.bfloat16 if read_config(pairing.base)["hidden_size"] > LARGEST_8_BIT_WIDTH else torch.float32
+        export(CausalModel(*pairing, "cpu", dtype).network, folder)
         release_memory()
 
-    return store.converted(f"int8-{FORMAT_VERSION}-{fingerprint(pairing)}", convert)
+    return store.converted(f"quantised-{FORMAT_VERSION}-{fingerprint(pairing)}", convert)
 
 
 def fingerprint(pairing: Pairing) -> str:

@@ -12,17 +12,20 @@ from transformers.utils import logging as transformers_logging
 
 from agent.models.gpu_whisper import gpu_whisper_obstacle
 from agent.models.hardware import Hardware
-from agent.models.language_models import load_language_model, load_speaker, prepare_int8
+from agent.models.language_models import load_language_model, load_speaker, prepare_quantised
 from agent.models.opencv import provide_opencv
 from agent.models.store import ModelStore, sha256
-from agent.models.weights import Pairing, base_name, pair
+from agent.models.weights import Pairing, base_name, critic_file, pair
+from agent.settings.paths import SHIPPED_WEIGHTS
 from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee
 from dialogue.endings.judge import EndingJudge
 from dialogue.models.spotter import Spotter
 from dialogue.replies.composer import Composer
+from dialogue.replies.critic import Critic
 from dialogue.risk.classifier import RiskClassifier
+from dialogue.understanding.reader import Understanding, load_heads
 from perception.face.embedding import FACE_KIND
 from perception.opportunity.checkpoint import read_declaration
 from perception.opportunity.detector import Detector, Verdict
@@ -32,8 +35,6 @@ if TYPE_CHECKING:
     from dialogue.identifiers.names import NameFinder
     from perception.face.reader import FaceReader
     from perception.speech.transcription import Transcriber
-
-ADAPTED = ("gee", "focus", "speaker", "risk", "loss")
 
 
 class Models:
@@ -58,12 +59,12 @@ class Models:
     def fetch(self) -> None:
         """Put on disk everything that the settings name."""
         names = self.settings.models
-        text_model = read_declaration(self.settings.weights_file("detector")).text_model
-        for name in (names.face_embedder, text_model):
+        detectors = (self.settings.weights_file("detector"), SHIPPED_WEIGHTS["detector"])
+        for name in (names.face_embedder, *(read_declaration(path).text_model for path in detectors)):
             self.store.hub_model(name)
-        pairings = {name: self.pairing(name) for name in ADAPTED}
+        pairings = {name: self.pairing(name) for name in self._adapted}
         for name in ("speaker", "gee"):
-            prepare_int8(pairings[name], self.store, self.hardware)
+            prepare_quantised(pairings[name], self.store, self.hardware)
         self.store.whisper(names.whisper)
         self.store.voice(names.voice)
         _ = self._face_finder
@@ -71,7 +72,7 @@ class Models:
     def digests(self) -> dict[str, str]:
         """A hash of the contents of each model that a live interview uses."""
         names, store = self.settings.models, self.store
-        bases = {name: self.pairing(name).base for name in ADAPTED}
+        bases = {name: self.pairing(name).base for name in self._adapted}
         bases["text_model"] = store.hub_model(read_declaration(self.settings.weights_file("detector")).text_model)
         bases |= {name: store.hub_model(getattr(names, name)) for name in ("face_embedder", "whisper")}
         files = {
@@ -81,12 +82,18 @@ class Models:
         files["voice"] = [store.voice(names.voice)]
         digests = {name: " ".join(map(sha256, found)) for name, found in files.items()}
         digests["face_finder"] = sha256(self._face_finder) if self._face_finder else NO_WEIGHTS
-        weights = dict.fromkeys(ADAPTED, NO_WEIGHTS) | self._weights_sha256()
+        weights = dict.fromkeys(self._adapted, NO_WEIGHTS) | self._weights_sha256()
         return digests | {f"{name}_weights": digest for name, digest in weights.items()}
 
     def _weights_sha256(self) -> dict[str, str]:
         hashes = {name: sha256(self.settings.weights_file(name)) for name in ("detector", "endings")}
-        return hashes | {name: sha256(adapter) for name in ADAPTED for adapter in self.pairing(name).adapters}
+        if critic := critic_file(self.settings, self.pairing("speaker")):
+            hashes["critic"] = sha256(critic)
+        return hashes | {name: sha256(adapter) for name in self._adapted for adapter in self.pairing(name).adapters}
+
+    @property
+    def _adapted(self) -> list[str]:
+        return ["gee", "speaker", "risk", *(name for name in ("focus", "loss") if getattr(self.settings.weights, name))]
 
     def unload(self, name: str) -> None:
         """Its next use loads another."""
@@ -116,7 +123,9 @@ class Models:
 
     @cached_property
     def detector(self) -> Detector:
-        checkpoint = self.settings.weights_file("detector")
+        return self._load_detector(self.settings.weights_file("detector"))
+
+    def _load_detector(self, checkpoint: Path) -> Detector:
         detector = Detector(checkpoint, self.store.hub_model(read_declaration(checkpoint).text_model), self.device)
         self.hardware.speed_up(detector.encoder.encoder)
         return detector
@@ -165,11 +174,17 @@ class Models:
         return classifier
 
     @cached_property
-    def bereavement(self) -> Spotter:
-        base, (weights,) = self.pairing("loss")
-        classifier = Spotter(base, weights, self.device)
-        self.hardware.speed_up(classifier.tagger.encoder)
-        return classifier
+    def understanding(self) -> Understanding:
+        """On the detector's own encoder, unless it is a user's that has no heads."""
+        if heads := load_heads(self.settings.weights_file("detector")):
+            reader = self.detector
+        else:
+            reader, heads = self._load_detector(SHIPPED_WEIGHTS["detector"]), load_heads(SHIPPED_WEIGHTS["detector"])
+        assert heads
+        own = {name: self.pairing(name) for name in ("focus", "loss") if name in self._adapted}
+        finder = FocusFinder(own["focus"].base, own["focus"].adapters[0], self.device) if "focus" in own else None
+        spotter = Spotter(own["loss"].base, own["loss"].adapters[0], self.device) if "loss" in own else None
+        return Understanding(reader.read, heads.to(self.device), finder, spotter)
 
     @cached_property
     def gee(self) -> Gee:
@@ -178,11 +193,9 @@ class Models:
 
     @cached_property
     def composer(self) -> Composer:
-        base, (weights,) = self.pairing("focus")
-        finder = FocusFinder(base, weights, self.device)
-        self.hardware.speed_up(finder.tagger.encoder)
-        speaker = load_speaker(self.pairing("speaker"), self.store, self.hardware)
-        return Composer(finder, self.gee, speaker, self.detector.judge_phrases)
+        pairing = self.pairing("speaker")
+        speaker, critic = load_speaker(pairing, self.store, self.hardware), critic_file(self.settings, pairing)
+        return Composer(self.understanding, self.gee, speaker, Critic(critic) if critic else None)
 
     @cached_property
     def endings(self) -> EndingJudge:

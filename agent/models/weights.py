@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.models.store import ModelStore
-from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.settings.paths import SHIPPED_SPEAKERS
 from agent.settings.schema import NO_WEIGHTS, Settings
 from dialogue.models.adapters import adapter_width
 
@@ -16,29 +16,36 @@ class Pairing(NamedTuple):
 
 
 def base_name(settings: Settings, name: str) -> str:
-    """A user's adapter for the smaller base model works without their naming that model."""
-    own, small = getattr(settings.weights, name) not in ("", NO_WEIGHTS), SMALL_WEIGHTS.get(name)
-    free_to_choose = own and not settings.was_given(f"models.{name}")
-    if small and free_to_choose and adapter_width(settings.weights_file(name)) == adapter_width(small):
-        return str(json.loads(small.with_suffix(".card.json").read_text(encoding="utf-8"))["base"])
+    """A user's adapter for a smaller speaker works without their naming that model."""
+    if (
+        name == "speaker"
+        and settings.weights.speaker not in ("", NO_WEIGHTS)
+        and not settings.was_given("models.speaker")
+    ):
+        for shipped in _speakers_of_width(adapter_width(settings.weights_file(name))):
+            return str(json.loads(shipped.with_suffix(".card.json").read_text(encoding="utf-8"))["base"])
     return str(getattr(settings.models, name))
 
 
 def pair(settings: Settings, store: ModelStore, name: str) -> Pairing:
-    """For `gee`, `speaker`, `focus`, `risk` or `loss`. Only a speaker can do without an adapter."""
-    wanted, own = base_name(settings, name), getattr(settings.weights, name)
-    if name == "speaker" and own == NO_WEIGHTS:
-        return Pairing(store.hub_model(wanted), ())
-    if own:
-        adapter = settings.weights_file(name)
-        return Pairing(store.hub_model(wanted), (adapter,))
-    base = store.hub_model(wanted)
+    """For `gee`, `speaker`, `risk`, or a user's `focus` or `loss`. Only a speaker can do without an adapter."""
+    base, own = store.hub_model(base_name(settings, name)), getattr(settings.weights, name)
+    if name != "speaker" or own not in ("", NO_WEIGHTS):
+        return Pairing(base, (settings.weights_file(name),))
     config = read_config(base)
-    shipped = [files[name] for files in (SHIPPED_WEIGHTS, SMALL_WEIGHTS) if name in files]
-    fitting = [path for path in shipped if adapter_width(path) == config.get("hidden_size")]
-    if name == "speaker" and not (fitting and config.get("model_type") == "llama"):
-        return Pairing(base, ())
-    return Pairing(base, tuple(fitting or shipped)[:1])
+    is_tuned = not own and config.get("model_type") == "llama"
+    return Pairing(base, _speakers_of_width(config.get("hidden_size")) if is_tuned else ())
+
+
+def critic_file(settings: Settings, speaker: Pairing) -> Path | None:
+    if settings.weights.critic:
+        return settings.weights_file("critic")
+    shipped = (path.with_stem(f"{path.stem}-critic") for path in speaker.adapters if path in SHIPPED_SPEAKERS)
+    return next((path for path in shipped if path.exists()), None)
+
+
+def _speakers_of_width(width: int | None) -> tuple[Path, ...]:
+    return tuple(path for path in SHIPPED_SPEAKERS if adapter_width(path) == width)
 
 
 def read_config(base: Path) -> dict[str, Any]:

@@ -14,11 +14,9 @@ MFCC_CONFIG = CONFIG / "mfcc39.conf"
 SHIPPED_WEIGHTS = {
     "detector": _ROOT / "perception/opportunity/weights/detector.safetensors",
     "gee": _ROOT / "dialogue/causes/weights/gee.safetensors",
-    "focus": _ROOT / "dialogue/causes/weights/focus.safetensors",
     "speaker": _ROOT / "dialogue/replies/weights/speaker.safetensors",
     "risk": _ROOT / "dialogue/risk/weights/risk.safetensors",
-    "loss": _ROOT / "dialogue/loss/weights/loss.safetensors",
     "endings": _ROOT / "dialogue/endings/weights/endings.safetensors",
 }
-# For the smaller base model, which its card names.
-SMALL_WEIGHTS = {"speaker": _ROOT / "dialogue/replies/weights/speaker-small.safetensors"}
+# Each is for the base model that its card names.
+SHIPPED_SPEAKERS = tuple(SHIPPED_WEIGHTS["speaker"].with_stem(f"speaker{size}") for size in ("", "-medium", "-small"))

@@ -49,6 +49,7 @@ class WeightFiles(_Section):
     detector: str
     gee: str
     speaker: str
+    critic: str
     focus: str
     risk: str
     loss: str
@@ -117,6 +118,7 @@ class ReplySettings(CauseSettings):
     beta: Annotated[float, Field(ge=0, le=5)]
     distractors: Annotated[int, Field(ge=1, le=4)]
     cause_words: Annotated[int, Field(ge=1, le=20)]
+    min_aptness: Probability
     min_confidence: Probability
     second_try: bool
     polarity_certainty: Probability

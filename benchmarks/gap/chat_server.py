@@ -1,4 +1,4 @@
-"""Harken's base language model, on Harken's int8 runtime, behind the OpenAI protocol that Pipecat speaks.
+"""Harken's base language model, on Harken's quantised runtime, behind the OpenAI protocol that Pipecat speaks.
 
 To be quick it reads only the last utterance, keeps the system prompt's cache, and stops after a few words.
 """
@@ -7,50 +7,38 @@ import json
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import numpy as np
-import torch
-
 from agent.models.language_models import load_language_model
 from agent.models.loader import Models
 from agent.settings.schema import load_settings
-from dialogue.decoding.int8 import Int8Model
-from dialogue.decoding.interface import shared_length
+from dialogue.decoding.interface import Writer
 
 SYSTEM = "You are a kind interviewer. Reply to what the person says with one short, empathetic spoken sentence."
 MAX_TOKENS = 24
 
 
 class Chat:
-    def __init__(self, model: Int8Model) -> None:
+    def __init__(self, model: Writer) -> None:
         self._model = model
-        self._prefix = shared_length([self._prompt("Yes"), self._prompt("No")])
-        _, self._cache = self._read(self._prompt("")[: self._prefix], 0, None)
 
     def reply(self, said: str) -> Iterator[str]:
-        tokens, length, cache = self._prompt(said)[self._prefix :], self._prefix, self._cache
+        reader = self._model.reader([self._prompt(said)])
         for _ in range(MAX_TOKENS):
-            states, cache = self._read(tokens, length, cache)
-            length += len(tokens)
-            tokens = [int(self._model.logits(torch.from_numpy(states[0, -1:])).numpy().argmax())]
+            tokens = [int(reader.logits[0].argmax())]
             if tokens == [self._model.tokenizer.eos_token_id]:
                 return
             yield (piece := self._model.tokenizer.decode(tokens))
             if piece.endswith((".", "!", "?")):
                 return
+            reader.read([0], tokens)
 
     def _prompt(self, said: str) -> list[int]:
         chat = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": said}]
         return list(self._model.tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids)
 
-    def _read(self, tokens: list[int], cached: int, cache: list | None) -> tuple[np.ndarray, list]:
-        sees = np.tri(len(tokens), cached + len(tokens), cached, dtype=bool)
-        return self._model.run(np.array([tokens]), cached + np.arange(len(tokens))[None], sees, cache)
-
 
 def main() -> None:
     models = Models(load_settings(None, {"device": "cpu"}))
     model = load_language_model(models.pairing("speaker")._replace(adapters=()), models.store, models.hardware)
-    assert isinstance(model, Int8Model)
     chat = Chat(model)
     list(chat.reply("Hello."))
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
-from dialogue.decoding.interface import Continuation, Reader, Scorer
+from dialogue.decoding.interface import HIDDEN, Continuation, Reader, Scorer, as_tree, inner_depth
 from dialogue.models.adapters import merge_adapter
 
 
@@ -27,11 +27,15 @@ class CausalModel(Scorer):
         return _CausalReader(self, prompts)
 
     def target_states(self, batch: Sequence[Continuation]) -> Tensor:
-        rows = [torch.tensor(prompt + target[:-1]) for prompt, target in batch]
-        # Padding on the right needs no mask: a causal model never looks ahead.
-        tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.device)
-        states = self.network.base_model(input_ids=tokens, use_cache=False).last_hidden_state
-        return torch.cat([states[row, len(item.prompt) - 1 : len(rows[row])] for row, item in enumerate(batch)])
+        tree, nodes = as_tree(batch)
+        mask = torch.where(torch.from_numpy(tree.sees()), 0.0, HIDDEN).to(self.device, self.network.dtype)
+        states: Tensor = self.network.base_model(
+            input_ids=torch.tensor([tree.tokens], device=self.device),
+            position_ids=torch.from_numpy(tree.positions())[None].to(self.device),
+            attention_mask=mask[None, None],
+            use_cache=False,
+        ).last_hidden_state
+        return states[0, nodes]
 
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.network.get_output_embeddings()(states)
@@ -48,21 +52,22 @@ class _CausalReader:
         self._mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in prompts], device=model.device)
         self._run(torch.tensor([[0] * (width - len(row)) + row for row in prompts], device=model.device))
 
-    def log_probabilities(self, candidates: list[int]) -> Tensor:
-        return self._logits[:, candidates].float().log_softmax(-1).cpu()
-
-    def read(self, token: int) -> None:
-        self._mask = torch.cat([self._mask, torch.ones_like(self._mask[:, :1])], 1)
-        self._run(torch.full_like(self._mask[:, :1], token))
+    def read(self, rows: Sequence[int], tokens: Sequence[int]) -> None:
+        kept = self._mask.new_tensor(rows)
+        self._cache.reorder_cache(kept)
+        self._mask = torch.nn.functional.pad(self._mask[kept], (0, 1), value=1)
+        self._run(self._mask.new_tensor(tokens)[:, None])
 
     def _run(self, tokens: Tensor) -> None:
         output = self._network(
             input_ids=tokens,
             attention_mask=self._mask,
             position_ids=(self._mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :],
-            cache=self._cache,
+            past_key_values=self._cache,
             use_cache=True,
             logits_to_keep=1,
+            output_hidden_states=True,
         )
-        self._cache = output.cache
-        self._logits: Tensor = output.logits[:, -1]
+        self._cache = output.past_key_values
+        self.logits: Tensor = output.logits[:, -1].float().cpu()
+        self.states: Tensor = output.hidden_states[inner_depth(self._network.config)][:, -1].float().cpu()

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple, Protocol
 from torch import Tensor
 from transformers import AutoTokenizer
 
+from dialogue.decoding.prefix_tree import PrefixTree
+
+HIDDEN = -3e4  # In an attention mask. Half precision can hold it.
+
 
 class Continuation(NamedTuple):
     prompt: list[int]
@@ -15,12 +19,13 @@ class Continuation(NamedTuple):
 
 
 class Reader(Protocol):
-    """Feeds the same reply to several prompts at once, and keeps their caches."""
+    """Continues several prompts at once, a row each, and keeps their caches."""
 
-    def log_probabilities(self, candidates: list[int]) -> Tensor:
-        """[prompts, candidates] on the CPU, each row normalised over `candidates`."""
+    logits: Tensor  # [rows, vocabulary] for the next token, on the CPU in float32.
+    states: Tensor  # [rows, width] after the last token, at `inner_depth`.
 
-    def read(self, token: int) -> None: ...
+    def read(self, rows: Sequence[int], tokens: Sequence[int]) -> None:
+        """The new rows are each of `rows`, continued by its token."""
 
 
 class Writer(ABC):
@@ -36,6 +41,9 @@ class Writer(ABC):
     @abstractmethod
     def reader(self, prompts: Sequence[list[int]]) -> Reader: ...
 
+    def read_ahead(self, prompt: list[int]) -> None:  # noqa: B027
+        """Where reading is slow, spare the next reader what its prompt shares with this one."""
+
 
 class Scorer(Writer):
     """A causal model, which can also say how likely each token of a text is."""
@@ -49,9 +57,12 @@ class Scorer(Writer):
         """[states, vocabulary], in float32."""
 
 
-def shared_length(prompts: Sequence[list[int]]) -> int:
-    """Distractors differ only from the first cause word on, so what comes before is read once."""
-    shared = 0
-    while shared < min(map(len, prompts)) - 1 and len({prompt[shared] for prompt in prompts}) == 1:
-        shared += 1
-    return shared
+def as_tree(batch: Sequence[Continuation]) -> tuple[PrefixTree, list[int]]:
+    """With the nodes that predict each target token."""
+    tree = PrefixTree()
+    return tree, [node for prompt, target in batch for node in tree.add(prompt + target[:-1])[len(prompt) - 1 :]]
+
+
+def inner_depth(config: Any) -> int:
+    """How many layers lie below the states that the critic reads. They hold more of the meaning than the last."""
+    return max(1, round(0.6 * int(config.num_hidden_layers)))

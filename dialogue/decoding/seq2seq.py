@@ -37,22 +37,25 @@ class _Seq2SeqReader:
         width = max(map(len, prompts))
         self._mask = torch.tensor([[1] * len(row) + [0] * (width - len(row)) for row in prompts], device=model.device)
         tokens = torch.tensor([row + [0] * (width - len(row)) for row in prompts], device=model.device)
-        self._encoded = self._network.get_encoder()(input_ids=tokens, attention_mask=self._mask)
+        self._encoded = self._network.get_encoder()(input_ids=tokens, attention_mask=self._mask)[0]
         generation = self._network.generation_config
         for token in (generation.decoder_start_token_id, generation.forced_bos_token_id):
             if token is not None:
-                self.read(token)
+                self.read(range(len(prompts)), [token] * len(prompts))
 
-    def log_probabilities(self, candidates: list[int]) -> Tensor:
-        return self._logits[:, candidates].float().log_softmax(-1).cpu()
-
-    def read(self, token: int) -> None:
+    def read(self, rows: Sequence[int], tokens: Sequence[int]) -> None:
+        kept = self._mask.new_tensor(rows)
+        self._encoded, self._mask = self._encoded[kept], self._mask[kept]
+        if self._cache is not None:
+            self._cache.reorder_cache(kept)
         output = self._network(
-            encoder_outputs=self._encoded,
+            encoder_outputs=(self._encoded,),
             attention_mask=self._mask,
-            decoder_input_ids=torch.full_like(self._mask[:, :1], token),
-            cache=self._cache,
+            decoder_input_ids=self._mask.new_tensor(tokens)[:, None],
+            past_key_values=self._cache,
             use_cache=True,
+            output_hidden_states=True,
         )
-        self._cache = output.cache
-        self._logits: Tensor = output.logits[:, -1]
+        self._cache = output.past_key_values
+        self.logits: Tensor = output.logits[:, -1].float().cpu()
+        self.states: Tensor = output.decoder_hidden_states[-1][:, -1].float().cpu()

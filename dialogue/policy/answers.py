@@ -142,8 +142,8 @@ class Answers:
         if opportunity.label != "none" and not agenda.allows_empathy:
             reason = f"{reason}, but this topic has empathy off"
         elif opportunity.label != "none":
-            # A death is never passed over for the sake of variety.
-            if opportunity.chosen or self.empathy_run < self._options.empathy.max_in_a_row or tells_of_death(text):
+            is_grave = opportunity.is_grave or tells_of_death(text)  # Never passed over for the sake of variety.
+            if opportunity.chosen or is_grave or self.empathy_run < self._options.empathy.max_in_a_row:
                 return self.empathise(text, opportunity)
             reason = f"{reason}, but the last {self.empathy_run} turns got empathy"
         still_on_it = self.empathy_run > 0 and agenda.probing.asked > 0

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from dialogue.policy.phrases import PhraseBook
 from dialogue.policy.protocol import LeadIns
-from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
 from dialogue.text.lexicon import DEATH
 from dialogue.text.words import plain
+from dialogue.understanding.meaning import Gravity, News
 
-CLEARLY_BAD = 0.7
-BEREAVEMENT_PROBABILITY = 0.35  # Low, as a false alarm only withholds a cheer.
-MAX_CLAUSES, CLAUSE_WORDS = 8, 20
+# Grave news gets sympathy on this share of the usual evidence, as to pass it over hurts most.
+GRAVE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,26 @@ class Opportunity:
     probabilities: Mapping[str, float]
     threshold: float
     shadowed: bool = False  # Good news, part of which reads as bad.
-    hints_at_death: bool = False  # The loss check's finding. Bad news is not checked, as it gets sympathy anyway.
+    hints_at_death: bool = False
     chosen: bool = False  # The label is an operator's, whatever the probabilities.
+    gravity: Gravity = "serious"
+
+    @classmethod
+    def of(cls, label: str, probabilities: Mapping[str, float], threshold: float, news: News) -> "Opportunity":
+        is_grave = news.gravity == "grave" or news.tells_of_death
+        is_fond = news.is_mixed and news.gravity != "grave"  # A warm memory of someone stays good news.
+        may_be_bad = not is_fond if label == "positive" else probabilities["negative"] >= GRAVE_SHARE * threshold
+        if is_grave and may_be_bad and threshold < 1:
+            label = "negative"
+        return cls(label, probabilities, threshold, news.is_mixed, news.tells_of_death, gravity=news.gravity)
+
+    @property
+    def is_grave(self) -> bool:
+        return self.polarity == "negative" and (self.gravity == "grave" or self.hints_at_death)
 
     @property
     def polarity(self) -> str:
-        if self.chosen and self.label != "none":
+        if self.label != "none":
             return self.label
         return "positive" if self.probabilities["positive"] > self.probabilities["negative"] else "negative"
 
@@ -42,7 +55,8 @@ class Opportunity:
             return f"the operator chose {self.label}"
         chance = self.probabilities[self.polarity]
         if self.label != "none":
-            return f"{self.label} {chance:.2f} is above the threshold"
+            why = " is above the threshold" if chance >= self.threshold else ", and the news is grave"
+            return f"{self.label} {chance:.2f}{why}"
         if chance >= self.threshold:
             return f"{self.polarity} {chance:.2f}, but the polarity is in doubt"
         return f"{self.polarity} {chance:.2f} is below the threshold"
@@ -60,12 +74,6 @@ def tells_of_death(text: str) -> bool:
     return bool(DEATH.search(plain(text)))
 
 
-def tells_of_hardship(text: str, judge: PhraseClassifier) -> bool:
-    """Whether any clause, read alone, is clearly bad news. It may be sarcasm, or a joy that does not outweigh it."""
-    clauses = [" ".join(part.split()[:CLAUSE_WORDS]) for part in CLAUSE_BREAK.split(text) if len(part.split()) > 2]
-    return len(clauses) > 1 and any(item["negative"] >= CLEARLY_BAD for item in judge(clauses[-MAX_CLAUSES:]))
-
-
 def choose_empathy(
     opportunity: Opportunity, text: str, lead_ins: LeadIns, phrases: PhraseBook, options: EmpathyOptions
 ) -> Empathy:
@@ -75,17 +83,25 @@ def choose_empathy(
     doubt = 0.0 if opportunity.chosen else either - chances[polarity]
     bearable = either * (1 - options.polarity_certainty)
 
-    def reserved(reflect: bool, caveat: str) -> Empathy:
-        return Empathy(phrases.fresh(lead_ins.mixed) or phrases.any(lead_ins.neutral), polarity, reflect, caveat)
-
+    if opportunity.is_grave:  # Better said twice than met with a bare thanks.
+        return Empathy(phrases.fresh(lead_ins.grave) or phrases.any(lead_ins.negative), polarity, doubt <= bearable)
     if doubt > bearable:
         return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
     # Gladness at bad news wounds more than sympathy for good news does.
     if polarity == "positive" and doubt > bearable / 2:
-        return reserved(False, "the polarity is in some doubt")
+        return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in some doubt")
     if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_death or tells_of_death(text)):
         # The guard knows only of a death that is named, so it could pass a sentence that celebrates another.
         reflect = tells_of_death(text) or not opportunity.hints_at_death
-        return reserved(reflect, "the answer also tells of a loss or a hardship")
+        solemn = phrases.fresh(lead_ins.mixed if opportunity.gravity != "light" else ())
+        caveat = "the answer also tells of a loss or a hardship"
+        return Empathy(solemn or phrases.any(lead_ins.neutral), polarity, reflect, caveat)
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
-    return Empathy(phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm), polarity, True)
+    light = (lead_ins.light_negative if polarity == "negative" else lead_ins.light_positive) * (
+        opportunity.gravity == "light"
+    )
+    return Empathy(
+        phrases.fresh(light) or phrases.fresh(warm) or phrases.fresh(lead_ins.neutral) or phrases.any(warm),
+        polarity,
+        True,
+    )

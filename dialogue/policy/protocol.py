@@ -46,6 +46,9 @@ class ByPolarity(Part):
 class LeadIns(ByPolarity):
     neutral: Phrases
     mixed: tuple[Phrase, ...] = ()
+    grave: tuple[Phrase, ...] = ()
+    light_negative: tuple[Phrase, ...] = ()
+    light_positive: tuple[Phrase, ...] = ()
     withheld: Phrases = ("Thank you.", "Thank you for your answer.", "All right, thank you.")
 
 

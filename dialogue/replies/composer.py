@@ -1,23 +1,26 @@
-"""From an answer to a guarded reflection: focus, causes, distractors, RSA, guard."""
+"""From an answer to one sentence, or none: focus, causes, distractors, RSA, guard, critic."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
+from typing import NamedTuple
 
 from dialogue.causes.distractors import sample_distractors
-from dialogue.causes.focus import FocusFinder
 from dialogue.causes.gee import Gee, Reading
 from dialogue.causes.ranking import Cause, rank_causes
-from dialogue.replies.context import Context
+from dialogue.replies.context import EXCERPT_WORDS, Context
+from dialogue.replies.critic import Critic, Judgement
 from dialogue.replies.guard import objection
-from dialogue.replies.meaning import welcomes_hardship
 from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.options import ReplyOptions
+from dialogue.replies.prompts import MARKED_WORDS, marked_prompt
 from dialogue.replies.speaker import Draft, Speaker, Steering
-from dialogue.text.clauses import PhraseClassifier
 from dialogue.text.words import spoken_words, words
+from dialogue.understanding.reader import Understanding
 
-MIN_EXCERPT_PROBABILITY = 0.5
+CANDIDATES = 3
+# Such sentences tend to tell people what they did. Read blind, they were the least apt and most often hurtful.
+POOR_OPENINGS = ("no", "so", "you", "you're", "you've", "you'd", "that's")
 
 # Plain S1's distractors: utterances that have nothing to do with the answer.
 UNRELATED = (
@@ -29,14 +32,19 @@ UNRELATED = (
 
 
 @dataclass(frozen=True)
-class Understanding:
+class Subject:
     """What an answer is about, whichever speaker replies to it."""
 
     focus: str
     context: Context
     reading: Reading
     causes: list[Cause]
-    off_the_point: bool  # The part that the speaker would read does not carry the feeling.
+
+
+class Candidate(NamedTuple):
+    draft: Draft
+    judgement: Judgement
+    objection: str | None
 
 
 @dataclass(frozen=True)
@@ -52,91 +60,102 @@ class Reflection:
 
 @dataclass(frozen=True)
 class Composer:
-    finder: FocusFinder
+    understanding: Understanding
     gee: Gee
     speaker: Speaker
-    judge: PhraseClassifier
+    critic: Critic | None
 
     def compose(
         self,
         question: str | None,
         text: str,
-        polarity: str,
+        kind: str,
         options: ReplyOptions,
         seed: int,
         earlier: Sequence[str] = (),
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Reflection | None:
-        """`earlier` holds this interview's reflections so far. None if there are no words to reflect."""
-        if not spoken_words(text):
+        """`kind` is "negative", "positive" or "probe". `earlier` holds this interview's sentences so far."""
+        if not spoken_words(text) or (kind == "probe" and not self.may_probe(question, text)):
             return None
         began = perf_counter()
-        understanding = self.understand(question, text, polarity, options)
-        rivals = self.rivals(understanding, options, seed)
+        subject = self.understand(question, text, kind, options)
+        rivals = self.rivals(subject, options, seed)
         understood = perf_counter()
-        sentence, rejected = self.write(understanding, rivals, options, earlier, cancelled)
+        candidates = self.candidates(subject, rivals, options, earlier, cancelled)
         return Reflection(
-            understanding.focus,
-            understanding.reading.emotion,
-            understanding.causes,
+            subject.focus,
+            subject.reading.emotion,
+            subject.causes,
             [rival.focus for rival in rivals],
-            sentence,
-            rejected,
+            next((item.draft.text for item in candidates if not item.objection), None),
+            [{"text": item.draft.text, "reason": item.objection} for item in candidates if item.objection],
             {"causes": round(1000 * (understood - began)), "generate": round(1000 * (perf_counter() - understood))},
         )
 
-    def understand(self, question: str | None, text: str, polarity: str, options: ReplyOptions) -> Understanding:
-        focus = self.finder.find(question, text, polarity, self.judge)
-        context = Context.around(question, text, focus, polarity)
-        reading = self.gee.read(context.focus, options.emotions, polarity)
-        causes = [cause for cause in rank_causes(context.focus, reading) if cause.score][: options.cause_words]
-        is_excerpt = len(spoken_words(context.said)) < len(spoken_words(text))
-        off_the_point = is_excerpt and self.judge([context.said])[0][polarity] < MIN_EXCERPT_PROBABILITY
-        return Understanding(focus.of(text), context, reading, causes, off_the_point)
+    def may_probe(self, question: str | None, text: str) -> bool:
+        """After grave news any particular question may press for what they cannot bear to tell."""
+        news = self.understanding.news(question, text)
+        return self.speaker.prompter is not marked_prompt and news.gravity != "grave" and not news.tells_of_death
 
-    def rivals(self, understanding: Understanding, options: ReplyOptions, seed: int) -> list[Context]:
+    def read_ahead(self, question: str | None, text: str) -> None:
+        """Have the speaker read an unfinished answer, so that only its new words are left when it ends."""
+        if spoken_words(text) and self.speaker.prompter is not marked_prompt:
+            context, _ = self.context(question, text, "negative")
+            self.speaker.model.read_ahead(self.speaker.prompter(self.speaker.model, context))
+
+    def understand(self, question: str | None, text: str, kind: str, options: ReplyOptions) -> Subject:
+        context, focus = self.context(question, text, kind)
+        reading = self.gee.read(context.focus, options.emotions, context.polarity)
+        causes = [cause for cause in rank_causes(context.focus, reading) if cause.score][: options.cause_words]
+        return Subject(focus, context, reading, causes)
+
+    def rivals(self, subject: Subject, options: ReplyOptions, seed: int) -> list[Context]:
         """The contexts that RSA sets against the true one."""
-        context = understanding.context
+        context = subject.context
         if options.speaker == "focused":
             distractors = sample_distractors(
-                self.gee, context.focus, understanding.reading, understanding.causes, options.distractors, seed
+                self.gee, context.focus, subject.reading, subject.causes, options.distractors, seed
             )
             return [replace(context, focus=distractor) for distractor in distractors]
         unrelated = (UNRELATED * 2)[seed % 4 :][: options.distractors] if options.speaker == "plain" else ()
         return [replace(context, before="", focus=utterance, after="") for utterance in unrelated]
 
-    def write(
+    def candidates(
         self,
-        understanding: Understanding,
+        subject: Subject,
         rivals: Sequence[Context],
         options: ReplyOptions,
         earlier: Sequence[str] = (),
         cancelled: Callable[[], bool] = lambda: False,
-    ) -> tuple[str | None, list[dict[str, str]]]:
-        """The sentence that passed the guard, if one did, and those that did not."""
-        context, rejected = understanding.context, list[dict[str, str]]()
-        stale_openings = words(earlier[-1])[:1] if earlier else []
-        tries = [(context, rivals)]
-        if options.second_try and context.said != context.focus and not understanding.off_the_point:
-            tries.append((replace(context, before="", after=""), []))  # The focus alone leaves nothing to mix up.
-        for shown, against in tries:
-            steering = Steering(options.alpha, options.beta)
-            draft = self.speaker.reflect(shown, against, steering, stale_openings, cancelled)
-            if not (reason := self._objection(draft, understanding, earlier, options)):
-                return draft.text, rejected
-            rejected.append({"text": draft.text, "reason": reason})
-        return None, rejected
+    ) -> list[Candidate]:
+        """Best first."""
+        context = subject.context
+        reflections = [sentence for sentence in earlier if not sentence.endswith("?")]
+        avoided = [*POOR_OPENINGS, *(words(reflections[-1])[:1] if reflections and context.polarity else ())]
+        count, steering = CANDIDATES if options.second_try else 1, Steering(options.alpha, options.beta)
+        drafts = self.speaker.write(context, rivals, steering, count, avoided, cancelled)
+        found = [self._judge(draft, subject, earlier, options) for draft in drafts]
+        return sorted(found, key=lambda item: -sum(item.judgement))
 
-    def _objection(
-        self, draft: Draft, understanding: Understanding, earlier: Sequence[str], options: ReplyOptions
-    ) -> str | None:
-        if understanding.off_the_point:
-            return "the focus does not carry the feeling"
-        if reason := objection(draft.text, understanding.context, earlier):
-            return reason
-        if doubted := echoes_mishearing(draft.text, understanding.context.focus, understanding.reading):
-            return f"may be misheard: {doubted}"
+    def context(self, question: str | None, text: str, kind: str) -> tuple[Context, str]:
+        """What the speaker reads, and the focus as it was said."""
+        news = self.understanding.news(question, text)
+        focus = self.understanding.focus(question, text, None if kind == "probe" else kind)
+        most = MARKED_WORDS if self.speaker.prompter is marked_prompt else EXCERPT_WORDS
+        return replace(Context.around(question, text, focus, kind, most), news=news), focus.of(text)
+
+    def _judge(self, draft: Draft, subject: Subject, earlier: Sequence[str], options: ReplyOptions) -> Candidate:
+        unjudged, context = Judgement(0.0, 0.0), subject.context
+        if reason := objection(draft.text, context, earlier):
+            return Candidate(draft, unjudged, reason)
+        if doubted := echoes_mishearing(draft.text, context.focus, subject.reading):
+            return Candidate(draft, unjudged, f"may be misheard: {doubted}")
+        if self.critic:
+            judgement = self.critic.judge(draft)
+            is_apt = judgement.apt >= options.min_aptness
+            return Candidate(draft, judgement, None if is_apt else f"the critic doubts it: {judgement.apt:.2f}")
         # A speaker that was not tuned to this task is never sure, so its doubt says nothing.
-        if self.speaker.tuned and draft.confidence < options.min_confidence:
-            return f"the speaker was unsure: {draft.confidence:.2f}"
-        return welcomes_hardship(draft.text, understanding.context, self.judge)
+        is_sure = not self.speaker.tuned or draft.confidence >= options.min_confidence
+        reason = None if is_sure else f"the speaker was unsure: {draft.confidence:.2f}"
+        return Candidate(draft, Judgement(draft.confidence, 0.0), reason)

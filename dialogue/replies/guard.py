@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from dialogue.replies.context import Context
-from dialogue.replies.meaning import leaves_them_out, mourns_the_wrong_person, splices, takes_anothers_part
+from dialogue.replies.meaning import invents_a_death, leaves_them_out, mourns_the_wrong_person, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
-from dialogue.replies.vocabulary import LISTENER_WORDS, MILD_WORDS, WORDS_BY_POLARITY, allowed_words
-from dialogue.text.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, UNPLEASANT_FEELINGS, word_set
+from dialogue.replies.vocabulary import LISTENER_WORDS, allowed_words
+from dialogue.text.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, word_set
 from dialogue.text.words import inflections, plain, stem, words
 
 MIN_WORDS, MAX_WORDS = 4, 24
@@ -61,7 +61,6 @@ _FORBIDDEN = {
         r"(?<!awful)|(terrify|annoy|frighten|depress|disgust|embarrass|exhaust)ing)\b"
         r"|\bhow (good|bad|great|nice|fine|\w+ing) you (both )?are\b"
     ),
-    "clashing tenses": re.compile(r"\bafter (\w+ ){1,3}(is|are) \w+ing\b"),
     "speaks of itself": re.compile(
         r"\b(my|me|mine|myself|we|us|our|i'm|i've|i'd|i'll|we're|we've)\b|\bi\b(?! (can )?(hear|imagine|see)\b)"
     ),
@@ -76,18 +75,27 @@ _VIOLENCE = re.compile(
     r"\b((beat|hit|kick|punch|slap|chok|strangl|stab|shot|shoot|burn|whipp)\w* (you|me|us)|beat(en|ings?)"
     r"|rap(e|ed|ing)|molest\w+|abus\w+|assault\w*|tortur\w+)\b"
 )
+_INVITATION = re.compile(
+    r"^((Could|Can|Would) you|What would you like to) (tell me|say) (a (little|bit) )?(more )?(?=about\b)"
+)
+_SECOND_QUESTION = re.compile(r"\b(and|or) (what|how|why|who|when|where|do|did|is|was)\b")
+_CHEERFUL = PLEASANT_FEELINGS - {"love", "loved", "loving", "good", "calm", "surprised"}
+_MILD = LISTENER_WORDS["light"] | LISTENER_WORDS["not_grave"] | {"hurt", "hurts"}
 _OTHERS = word_set("his her their")
 
 
 def objection(sentence: str, context: Context, already_said: Collection[str] = ()) -> str | None:
     """Why `sentence` must not be spoken in reply to `context`, or None if it may."""
-    checks = (_form(sentence, already_said), _wording(sentence), _facts(sentence, context), _tone(sentence, context))
+    stance = _tone(sentence, context) if context.polarity else _openness(sentence)
+    # A probe may open so, though no reflection speaks of the interviewer.
+    own = _INVITATION.sub("", sentence)
+    checks = (_form(sentence, context, already_said), _wording(own), _facts(sentence, context), stance)
     return next((reason for check in checks for reason in check), None)
 
 
-def _form(sentence: str, already_said: Collection[str]) -> Iterator[str]:
-    found = words(sentence)
-    if not sentence.endswith(".") or not MIN_WORDS <= len(found) <= MAX_WORDS or found[-1] in _DANGLING:
+def _form(sentence: str, context: Context, already_said: Collection[str]) -> Iterator[str]:
+    found, end = words(sentence), "." if context.polarity else "?"
+    if not sentence.endswith(end) or not MIN_WORDS <= len(found) <= MAX_WORDS or found[-1] in _DANGLING:
         yield "unfinished"
     pairs = [pair for pair in pairwise(found) if pair != ("your", "own")]
     content = [word for word in found if stem(word) not in STOP_WORDS]
@@ -103,7 +111,7 @@ def _wording(sentence: str) -> Iterator[str]:
 
 def _facts(sentence: str, context: Context) -> Iterator[str]:
     found, said = words(sentence), words(context.said)
-    allowed = allowed_words(context) - ({"again"} - set(said))
+    allowed = allowed_words(context)
     if unsaid := [word for word in found if word not in allowed]:
         yield f"not said: {unsaid[0]}"
     if flips_negation(context.said, sentence) or ignores_denial(context.question, context.said, sentence):
@@ -113,8 +121,8 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
         named = condition in words(context.question) or {stem(word) for word in said} & inflections(condition)
         if not named or (before & _HEDGES and not _HEDGES.intersection(found)):
             yield f"diagnosis: {condition}"
-    if joined := splices(context.said, sentence):
-        yield f"not said together: {joined}"
+    if not context.news.tells_of_death and invents_a_death(context.said, sentence):
+        yield "a death that was not told"
     if misplaced := takes_anothers_part(context.said, sentence):
         yield f"someone else's: {misplaced}"
     if living := mourns_the_wrong_person(context.said, sentence):
@@ -129,25 +137,26 @@ def _facts(sentence: str, context: Context) -> Iterator[str]:
 
 def _tone(sentence: str, context: Context) -> Iterator[str]:
     found, said = words(sentence), {form for word in words(context.said) for form in inflections(word)}
-    grave = DEATH.search(plain(context.said))
     if context.polarity == "negative":
         # Even their own cheerful words are left out: here they are sarcasm, or a joy that has ended.
-        cheerful = (PLEASANT_FEELINGS | WORDS_BY_POLARITY["positive"]) - {"love", "loved", "moment", "news", "step"}
         for at, word in enumerate(found):
             denied = NEGATORS.intersection(found[max(0, at - 3) : at]) and found[:2] != ["no", "wonder"]
-            if word in cheerful and not denied and found[at : at + 2] != ["great", "deal"]:
+            if word in _CHEERFUL and not denied and found[at : at + 2] != ["great", "deal"]:
                 yield f"against the polarity: {word}"
-        if grave and (mild := MILD_WORDS.intersection(found) - said):
-            yield f"too light for a death: {min(mild)}"
         # To suppose that a blow hurt is to doubt it.
-        if _VIOLENCE.search(plain(sentence)) and (mild := (MILD_WORDS | {"hurt", "hurts"}).intersection(found) - said):
+        if _VIOLENCE.search(plain(sentence)) and (mild := _MILD.intersection(found) - said):
             yield f"too light for violence: {min(mild)}"
-    else:
-        gloomy = (UNPLEASANT_FEELINGS | WORDS_BY_POLARITY["negative"]) - LISTENER_WORDS
-        if against := gloomy.intersection(found) - said:
-            yield f"against the polarity: {min(against)}"
-        if DEATH.search(plain(sentence)) or (grave and _CELEBRATION.intersection(found)):
-            yield "celebrates beside a death"
+    elif DEATH.search(plain(sentence)) or (context.news.tells_of_death and _CELEBRATION.intersection(found)):
+        yield "celebrates beside a death"
+
+
+def _openness(sentence: str) -> Iterator[str]:
+    if not (_INVITATION.match(sentence) or words(sentence)[:1] in (["what"], ["how"], ["what's"])):
+        yield "not an open question"
+    if _SECOND_QUESTION.search(plain(sentence)):
+        yield "two questions"
+    if _VIOLENCE.search(plain(sentence)) or DEATH.search(plain(sentence)):
+        yield "asks about violence or a death"
 
 
 def _is_possessive(word: str) -> bool:

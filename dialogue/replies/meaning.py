@@ -4,23 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 
-from dialogue.replies.context import Context
-from dialogue.replies.vocabulary import LISTENER_WORDS, PRONOUNS, WORDS_BY_POLARITY
-from dialogue.text.clauses import CLAUSE_BREAK, PhraseClassifier
-from dialogue.text.lexicon import DEATH, FEELING_WORDS, PLEASANT_FEELINGS, STOP_WORDS, word_set
+from dialogue.replies.vocabulary import PRONOUNS
+from dialogue.text.lexicon import DEATH, STOP_WORDS, word_set
 from dialogue.text.words import inflections, plain, stem, words
 
-HARDSHIP_PROBABILITY = 0.5
 SUBJECT_REACH_WORDS, OBJECT_REACH_WORDS = 5, 6
-FORWARD_REACH_WORDS, BACKWARD_REACH_WORDS = 7, 3
 
-# The listener's own opening and verdict, around the event that is reflected.
-_FRAMES = re.compile(
-    r"^(what a \w+ (\w+ )?(that|to)|i (imagine|can hear)( how| that)?|from what you say|it (seems|sounds)( like)?"
-    r"|you sound|no wonder)\b|\b(sounds?|seems?|must|means?|meant|is (a|an|something|such|\w+ news))\b"
-    r"(?! [^.]* (that|to)\b(?! be proud| you$)).*$"
-)
-_AS_THEY_WOULD_SAY = {"you": "i", "your": "my", "you're": "i'm", "you've": "i've", "yourself": "myself"}
 _SELF = word_set("i we me us im ive")
 _OTHER = word_set("he she hes shes")
 _RELATIVES = word_set("""
@@ -31,39 +20,6 @@ _RELATIVES = word_set("""
 _THIRD_PERSON = _OTHER | word_set("him her his they them both it")
 _NEW_SUBJECT = word_set("and but so when while because")
 _LOSS = re.compile(r"\b(los(e|es|t|ing|s)|gone)\b")
-_JOINING = word_set("after since when that with because while")
-_NO_FACT = (STOP_WORDS | FEELING_WORDS | LISTENER_WORDS | _RELATIVES).union(*WORDS_BY_POLARITY.values())
-
-
-def welcomes_hardship(sentence: str, context: Context, judge: PhraseClassifier) -> str | None:
-    """Good news often comes with its bad past, and a glad reply must not be glad about that part."""
-    if context.polarity != "positive":
-        return None
-    cheer = PLEASANT_FEELINGS | WORDS_BY_POLARITY["positive"]
-    event = [
-        _AS_THEY_WOULD_SAY.get(word, word) for word in _FRAMES.sub("", plain(sentence)).split() if word not in cheer
-    ]
-    (chances,) = judge([" ".join(event)])
-    return "against the polarity: it names the hardship" if chances["negative"] >= HARDSHIP_PROBABILITY else None
-
-
-def splices(said: str, sentence: str) -> str | None:
-    """Two words that the reply joins into one statement, though they stood in different parts of the answer."""
-    source = [(word, clause) for clause, part in enumerate(CLAUSE_BREAK.split(said)) for word in words(part)]
-    previous: tuple[str, list[int]] | None = None
-    for word in words(sentence):
-        places = [at for at, (other, _) in enumerate(source) if stem(other) in inflections(word)]
-        if word in _JOINING:
-            previous = None
-        elif places and stem(word) not in _NO_FACT:
-            if previous and not any(
-                -BACKWARD_REACH_WORDS <= to - at <= FORWARD_REACH_WORDS and source[at][1] == source[to][1]
-                for at in previous[1]
-                for to in places
-            ):
-                return f"{previous[0]} {word}"
-            previous = word, places
-    return None
 
 
 def takes_anothers_part(said: str, sentence: str) -> str | None:
@@ -102,6 +58,13 @@ def mourns_the_wrong_person(said: str, sentence: str) -> str | None:
         *(_people_in([*before[-2:], *after[:3]]) for before, after in _bereavements(plain(sentence)))
     )
     return min(mourned & _people_in(words(said)) - lost, default=None)
+
+
+def invents_a_death(said: str, sentence: str) -> bool:
+    """For an answer that tells of none."""
+    lost = (after for _, after in _bereavements(plain(sentence)) if after[0] != "gone")
+    mourns = any(_people_in(after[:4]) or after[1:2] in (["him"], ["her"]) for after in lost)
+    return mourns and not any(_bereavements(plain(said)))
 
 
 def _bereavements(text: str) -> Iterator[tuple[list[str], list[str]]]:

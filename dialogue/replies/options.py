@@ -14,5 +14,6 @@ class ReplyOptions:
     distractors: int
     cause_words: int
     emotions: int
+    min_aptness: float
     min_confidence: float
     second_try: bool

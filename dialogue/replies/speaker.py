@@ -1,17 +1,18 @@
-"""Writes one reflective sentence, steered by RSA and kept to the allowed words."""
+"""Writes a few candidate sentences, each steered by RSA and kept to the allowed words."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import torch
+from torch import Tensor
 
 from dialogue.decoding.interface import Writer
 from dialogue.replies.context import Context
 from dialogue.replies.prompts import Prompter
 from dialogue.replies.rsa import pragmatic_step
-from dialogue.replies.vocabulary import TokenTree, speakable_words
+from dialogue.replies.vocabulary import TokenTree, allowed_words
 
 MAX_TOKENS = 30
 
@@ -22,58 +23,90 @@ class Steering:
     beta: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draft:
-    text: str
-    confidence: float  # The geometric mean of S0's probabilities for its tokens.
+    text: str = ""
+    tokens: list[int] = field(default_factory=list)
+    log_probabilities: list[float] = field(default_factory=list)  # S0's, before any word is ruled out.
+    states: list[Tensor] = field(default_factory=list)  # The speaker's inner state after each token.
+    listener: Tensor = field(default_factory=lambda: torch.zeros(1))  # log L0 of each context, the true one first.
+
+    @property
+    def confidence(self) -> float:
+        """The geometric mean of S0's probabilities for its tokens."""
+        return math.exp(sum(self.log_probabilities) / max(len(self.tokens), 1))
 
 
 class Speaker:
     def __init__(self, model: Writer, prompter: Prompter, tuned: bool) -> None:
-        self.model = model
-        self.tuned = tuned
-        self._prompter = prompter
+        self.model, self.prompter, self.tuned = model, prompter, tuned
         self._spell = lru_cache(maxsize=20_000)(lambda word: self.model.encode(" " + word))
         # After a word, as SentencePiece would put a space before a mark that stands alone.
-        self._comma, self._stop = model.encode("a,")[-1], model.encode("a.")[-1]
+        self._marks = {mark: model.encode("a" + mark)[-1] for mark in ",.?"}
 
     @torch.inference_mode()
-    def reflect(
+    def write(
         self,
         context: Context,
         distractors: Sequence[Context],
         steering: Steering,
-        stale_openings: Collection[str] = (),
+        count: int = 1,
+        avoided_openings: Collection[str] = (),
         cancelled: Callable[[], bool] = lambda: False,
-    ) -> Draft:
-        """Greedy decoding. Without distractors this is the base speaker, S0."""
-        openings, within = self._trees(context, stale_openings)
-        contexts = [context, *distractors]
-        reader = self.model.reader([self._prompter(self.model, item) for item in contexts])
-        prior = torch.full((len(contexts),), -math.log(len(contexts)))
-        node, tokens, log_likelihood = openings, list[int](), 0.0
-        while len(tokens) < MAX_TOKENS and not cancelled():
-            choices = dict(node.children)
-            if node.ends_word:
-                choices = within.children | choices
-                if tokens[-1] != self._comma:
-                    choices = {self._comma: TokenTree(ends_word=True), self._stop: TokenTree()} | choices
-            candidates = list(choices)
-            speaker = reader.log_probabilities(candidates)
-            pragmatic, listener = pragmatic_step(speaker, prior, steering.alpha, steering.beta)
-            chosen = int(pragmatic.argmax())
-            prior, log_likelihood = listener[:, chosen], log_likelihood + float(speaker[0, chosen])
-            tokens.append(candidates[chosen])
-            node = choices[tokens[-1]]
-            if not node.children and not node.ends_word:
-                break
-            reader.read(tokens[-1])
-        return Draft(self.model.tokenizer.decode(tokens).strip(), math.exp(log_likelihood / max(len(tokens), 1)))
+    ) -> list[Draft]:
+        """One for each of the `count` likeliest openings, then greedy. Without distractors this is S0."""
+        openings, within = self._trees(context, avoided_openings)
+        end, width = self._marks["?" if context.kind == "probe" else "."], 1 + len(distractors)
+        reader = self.model.reader([self.prompter(self.model, item) for item in (context, *distractors)])
+        drafts = [Draft(listener=torch.full((width,), -math.log(width))) for _ in range(count)]
+        # Each unfinished draft, with its place among the allowed words and its first row in the reader.
+        going = [(draft, openings, 0) for draft in drafts]
+        while going and not cancelled():
+            stepped = []
+            for rank, (draft, node, row) in enumerate(going):
+                choices = dict(node.children)
+                if node.ends_word:
+                    choices = within.children | choices
+                    if draft.tokens[-1] != self._marks[","]:
+                        choices = {self._marks[","]: TokenTree(ends_word=True), end: TokenTree()} | choices
+                _extend(draft, reader.logits[row : row + width], list(choices), steering, rank * (not draft.tokens))
+                stepped.append((draft, choices[draft.tokens[-1]], row))
+            rows = [row + at for _, _, row in stepped for at in range(width)]
+            reader.read(rows, [draft.tokens[-1] for draft, _, _ in stepped for _ in range(width)])
+            going = []
+            for at, (draft, node, _) in enumerate(stepped):
+                draft.states.append(reader.states[at * width])
+                if (node.children or node.ends_word) and len(draft.tokens) < MAX_TOKENS:
+                    going.append((draft, node, at * width))
+        for draft in drafts:
+            draft.text = self.model.tokenizer.decode(draft.tokens).strip()
+        return drafts
 
-    def _trees(self, context: Context, stale_openings: Collection[str]) -> tuple[TokenTree, TokenTree]:
+    @torch.inference_mode()
+    def retrace(self, context: Context, sentence: str) -> Draft:
+        """The draft that writing `sentence` would have left, for the critic to learn from."""
+        draft = Draft(sentence, self.model.encode(" " + sentence))
+        reader = self.model.reader([self.prompter(self.model, context)])
+        for token in draft.tokens:
+            draft.log_probabilities.append(float(reader.logits[0].log_softmax(0)[token]))
+            reader.read([0], [token])
+            draft.states.append(reader.states[0])
+        return draft
+
+    def _trees(self, context: Context, avoided_openings: Collection[str]) -> tuple[TokenTree, TokenTree]:
         openings, within = TokenTree(), TokenTree()
-        for word in sorted(speakable_words(context)):
+        for word in sorted(allowed_words(context)):
             within.add(self._spell("I" if word == "i" else word))
-            if word.lower() not in stale_openings:
+            if word.lower() not in avoided_openings:
                 openings.add(self._spell(word[0].upper() + word[1:]))
         return openings, within
+
+
+def _extend(draft: Draft, logits: Tensor, allowed: list[int], steering: Steering, rank: int) -> None:
+    """By the token that S1 puts at `rank`."""
+    speaker = logits[:, allowed].log_softmax(1)
+    pragmatic, listener = pragmatic_step(speaker, draft.listener, steering.alpha, steering.beta)
+    chosen = int(pragmatic.topk(rank + 1).indices[rank])
+    draft.listener = listener[:, chosen]
+    draft.tokens.append(allowed[chosen])
+    draft.log_probabilities.append(float(logits[0, allowed[chosen]] - logits[0].logsumexp(0)))

@@ -1,1 +1,1 @@
-"""Words, word lists and clauses."""
+"""Words and word lists."""

@@ -17,3 +17,10 @@ class Meaning:
     request: Request | None = None
     also_answers: bool = True  # False for a turn that is a request and no more.
     says_yes: bool | None = None  # It means something only after a yes-or-no question.
+
+
+@dataclass(frozen=True)
+class News:
+    gravity: Gravity = "serious"
+    tells_of_death: bool = False
+    is_mixed: bool = False  # If it is good, a loss or a hardship comes with it.

@@ -1,7 +1,7 @@
 """The trained detector, run step by step as a person talks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -12,7 +12,8 @@ from perception.opportunity.calibration import choose_label, likelier_polarity
 from perception.opportunity.checkpoint import load_detector
 from perception.opportunity.network import Memory
 from perception.opportunity.signals import Signals
-from perception.opportunity.text import spoken_words
+
+REMEMBERED_TEXTS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Detector:
         self.encoder.freeze()
         self.encoder.to(device)
         self.network.to(device)
+        self.read = lru_cache(REMEMBERED_TEXTS)(self.encoder.read)  # So that every head reads a turn in one pass.
 
     @torch.no_grad()
     def advance(self, trace: Trace, signals: Signals) -> Trace:
@@ -64,17 +66,11 @@ class Detector:
 
     @torch.no_grad()
     def judge(self, question: str | None, text: str, trace: Trace) -> Verdict:
-        from_words = logits = self.network.word_logits(self.encoder.embed(question, text)[None])
+        from_words = logits = self.network.word_logits(self.read(question, text).vector[None])
         if trace.summary is not None and (trace.has_audio or trace.has_face):
             logits = logits + self.network.signal_logits(trace.summary)
         modalities = {"text": bool(text.strip()), "audio": trace.has_audio, "face": trace.has_face}
         return Verdict(self._probabilities(logits), self._probabilities(from_words), modalities)
-
-    @torch.no_grad()
-    def judge_phrases(self, phrases: Sequence[str]) -> list[dict[str, float]]:
-        """The probabilities of a few short phrases, each read alone."""
-        vectors = self.encoder([None] * len(phrases), [spoken_words(phrase) for phrase in phrases]).vectors
-        return [self._probabilities(logits[None]) for logits in self.network.word_logits(vectors)]
 
     def _probabilities(self, logits: Tensor) -> dict[str, float]:
         scaled = logits[0] / self.declaration.calibration.temperature

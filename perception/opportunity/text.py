@@ -30,6 +30,12 @@ class Encoded(NamedTuple):
     vectors: Tensor  # [texts, width]
     salience: Tensor  # [texts, tokens]: the pooling logits, -inf outside the answer.
     word_ids: list[list[int | None]]
+    states: Tensor  # [texts, tokens, width], for other heads to read.
+
+    @property
+    def vector(self) -> Tensor:
+        """One for all the rows, as windows of one text."""
+        return self.salience.logsumexp(1).softmax(0) @ self.vectors
 
 
 def spoken_words(text: str) -> list[str]:
@@ -85,14 +91,16 @@ class TextEncoder(nn.Module):
         in_answer = torch.tensor([[word is not None for word in row] for row in word_ids], device=device)
         states = self.normalise(self.encoder(**tokens.to(device)).last_hidden_state.float())
         salience = self.salience(states)[..., 0].masked_fill(~in_answer, -1e4)
-        return Encoded((salience.softmax(1)[..., None] * states).sum(1), salience, word_ids)
+        return Encoded((salience.softmax(1)[..., None] * states).sum(1), salience, word_ids, states)
 
     @torch.no_grad()
-    def embed(self, question: str | None, text: str) -> Tensor:
-        """One vector for a text of any length; of a very long one, the last windows count."""
+    def read(self, question: str | None, text: str) -> Encoded:
+        """A row for each window of a text of any length; of a very long one, the last windows count."""
         words = spoken_words(text)[-WINDOW_WORDS * MAX_WINDOWS :]
         size = -(-len(words) // -(-len(words) // WINDOW_WORDS)) if words else 1
         windows = [words[start : start + size] for start in range(0, len(words), size)] or [[]]
-        encoded = self([question] * len(windows), windows)
-        vector: Tensor = encoded.salience.logsumexp(1).softmax(0) @ encoded.vectors
-        return vector
+        encoded: Encoded = self([question] * len(windows), windows)
+        return encoded
+
+    def embed(self, question: str | None, text: str) -> Tensor:
+        return self.read(question, text).vector

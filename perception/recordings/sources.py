@@ -16,6 +16,7 @@ SEARCH_DEPTH = 3
 OWN_LOG = "turns.jsonl"
 TRANSCRIPT_ONLY_SUFFIXES = (".vtt", ".srt", ".eaf", ".textgrid")
 
+NAMED_IN_AN_ERROR = 10
 logger = logging.getLogger("harken")
 
 
@@ -108,10 +109,13 @@ def _in_folder(folder: Path, skip: Path | None) -> list[Source]:
                 skipped += doubts
                 continue
         sources.append(source)
+    if not sources:
+        left = "".join(f". Skipped {path.name}: {reason}" for path, reason in skipped[:NAMED_IN_AN_ERROR])
+        raise ValueError(
+            f"{folder} holds no interview; give recordings, transcripts, or NNN_P folders or archives{left}"
+        )
     for path, reason in skipped:
         logger.warning("Skipped %s: %s", path, reason)
-    if not sources:
-        raise ValueError(f"{folder} holds no interview; give recordings, transcripts, or NNN_P folders or archives")
     return sources
 
 

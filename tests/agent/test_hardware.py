@@ -128,7 +128,8 @@ def test_each_recogniser_has_a_cache_key_of_its_own(gpu, on_gpu, models, tmp_pat
 
 def test_without_cublas_the_lock_and_the_doctor_name_the_cpus_whisper(gpu, on_gpu, models, quick_digests):
     gpu.has_cublas = False
-    assert on_gpu().digests() == models.digests()
+    same_speaker = load_settings(None, {"models.speaker": models.settings.models.speaker})
+    assert on_gpu(same_speaker).digests() == models.digests()
     with pytest.raises(Caution, match=r"speaker on cuda; Whisper \(openai/whisper-base\) on cpu.*\[gpu\]"):
         models_check(on_gpu())
 

@@ -1,4 +1,4 @@
-"""Any model as the speaker, and the int8 runtime beside PyTorch."""
+"""Any model as the speaker, and the quantised runtime beside PyTorch."""
 
 import shutil
 from dataclasses import replace
@@ -8,18 +8,20 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
 
-from agent.lab.data.examples import read_listening
+from agent.lab.data.labelled import written_answers
 from agent.lab.replies import training
 from agent.lab.training.language_model import perplexity
-from agent.models.language_models import load_language_model, load_speaker, prepare_int8
+from agent.models.language_models import load_language_model, load_speaker, prepare_quantised
 from agent.models.store import ModelStore
 from agent.models.weights import Pairing, pair, read_config
-from agent.settings.paths import SHIPPED_WEIGHTS, SMALL_WEIGHTS
+from agent.settings.paths import SHIPPED_SPEAKERS
 from agent.settings.schema import load_settings
+from dialogue.decoding import quantised_export
 from dialogue.decoding.causal import CausalModel
-from dialogue.decoding.int8 import Int8Model
 from dialogue.decoding.interface import Continuation
+from dialogue.decoding.quantised import QuantisedModel
 from dialogue.replies.context import Context
+from dialogue.replies.prompts import chat_prompt
 from dialogue.replies.speaker import Steering
 from dialogue.replies.vocabulary import allowed_words
 from dialogue.text.words import words
@@ -55,19 +57,20 @@ def tiny(models, tmp_path_factory):
 
 @torch.inference_mode()
 def after_two_tokens(model, contexts):
-    reader = model.reader([model.encode(context.prompt()) for context in contexts])
+    reader = model.reader([chat_prompt(model, context) for context in contexts])
     for token in model.encode(" Having your"):
-        reader.read(token)
-    return reader.log_probabilities(list(range(300, 400)))
+        reader.read(range(len(contexts)), [token] * len(contexts))
+    return reader.logits[:, 300:400].log_softmax(1)
 
 
 @pytest.mark.parametrize(
     ("overrides", "width", "adapters"),
     [
-        ({}, 960, (SHIPPED_WEIGHTS["speaker"],)),
-        ({"models.speaker": SMALL}, 576, (SMALL_WEIGHTS["speaker"],)),
-        ({"weights.speaker": SMALL_WEIGHTS["speaker"]}, 576, (SMALL_WEIGHTS["speaker"],)),
-        ({"weights.speaker": "none"}, 960, ()),
+        ({}, 2048, SHIPPED_SPEAKERS[:1]),
+        ({"weights.speaker": SHIPPED_SPEAKERS[1]}, 960, SHIPPED_SPEAKERS[1:2]),
+        ({"models.speaker": SMALL}, 576, (SHIPPED_SPEAKERS[2],)),
+        ({"weights.speaker": SHIPPED_SPEAKERS[2]}, 576, (SHIPPED_SPEAKERS[2],)),
+        ({"weights.speaker": "none"}, 2048, ()),
         ({"models.speaker": "facebook/bart-base"}, None, ()),
     ],
 )
@@ -77,18 +80,40 @@ def test_an_adapter_is_paired_with_a_base_that_it_fits(models, overrides, width,
 
 
 @torch.inference_mode()
-def test_int8_agrees_with_pytorch(models, tiny, tmp_path):
+def test_eight_bits_agree_with_pytorch(models, tiny, tmp_path):
     exact = CausalModel(tiny["llama"], [], "cpu")
     fast = load_language_model(Pairing(tiny["llama"], ()), ModelStore(tmp_path), replace(models.hardware, device="cpu"))
-    assert isinstance(fast, Int8Model)
+    assert isinstance(fast, QuantisedModel)
     assert_close(*(after_two_tokens(model, [CONTEXT, *RIVALS]) for model in (fast, exact)), atol=0.1, rtol=0)
     rows = [Continuation([5, 6], [7, 8, 9]), Continuation([10], [11, 12])]
     assert_close(*(model.logits(model.target_states(rows)) for model in (fast, exact)), atol=0.15, rtol=0)
 
 
+@torch.inference_mode()
+def test_four_bits_stay_close_to_pytorch(models, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(quantised_export, "LARGEST_8_BIT_WIDTH", 0)
+    fast = load_language_model(Pairing(tiny["llama"], ()), ModelStore(tmp_path), replace(models.hardware, device="cpu"))
+    exact, coarse = (model.reader([[5, 6, 7]]) for model in (CausalModel(tiny["llama"], [], "cpu"), fast))
+    assert 0.95 < torch.cosine_similarity(exact.logits, coarse.logits) < 0.9999
+    assert torch.cosine_similarity(exact.states, coarse.states) > 0.95
+
+
+@torch.inference_mode()
+@pytest.mark.parametrize("reduced", [False, True])
+def test_rows_that_branch_or_were_read_ahead_equal_rows_read_alone(models, tiny, tmp_path, reduced):
+    hardware = replace(models.hardware, device="cpu", reduced=reduced)
+    model = load_language_model(Pairing(tiny["llama"], ()), ModelStore(tmp_path), hardware)
+    alone = torch.cat([model.reader([row]).logits for row in ([5, 6, 7, 8, 20], [5, 6, 9, 21], [5, 6, 7, 8, 22])])
+    for ahead in ([4], [5, 6, 30, 31], [5, 6, 7, 8]):
+        model.read_ahead(ahead)
+        reader = model.reader([[5, 6, 7, 8], [5, 6, 9]])
+        reader.read([0, 1, 0], [20, 21, 22])
+        assert_close(reader.logits, alone, atol=0.05, rtol=0)
+
+
 def test_a_conversion_with_any_file_cut_short_says_how_to_mend_it(models, tiny, tmp_path):
     arguments = Pairing(tiny["llama"], ()), ModelStore(tmp_path), replace(models.hardware, device="cpu")
-    for file in prepare_int8(*arguments).iterdir():
+    for file in prepare_quantised(*arguments).iterdir():
         whole = file.read_bytes()
         file.write_bytes(whole[: len(whole) // 2])
         with pytest.raises(ValueError, match="delete that folder and run `harken fetch`"):
@@ -102,17 +127,19 @@ def test_another_family_runs_behind_the_same_rsa_and_vocabulary(models, tiny, na
     speaker = load_speaker(Pairing(tiny.get(name) or models.store.hub_model(name), ()), models.store, exact)
     alone = torch.cat([after_two_tokens(speaker.model, [context]) for context in (CONTEXT, *RIVALS)])
     assert_close(after_two_tokens(speaker.model, [CONTEXT, *RIVALS]), alone, atol=0.01, rtol=0)
-    draft = speaker.reflect(CONTEXT, RIVALS, Steering(2, 0.9))
-    assert words(draft.text)
+    draft, other = speaker.write(CONTEXT, RIVALS, Steering(2, 0.9), 2)
+    assert words(draft.text) != words(other.text)
     assert set(words(draft.text)[:-1]) <= allowed_words(CONTEXT)
 
 
 def test_the_emotion_baseline_goes_on_from_the_speakers_adapter(tiny, tmp_path):
-    first, second, examples = tmp_path / "first.safetensors", tmp_path / "second.safetensors", read_listening()[:80]
-    training.train_speaker(tiny["llama"], examples, first, training.SCHEDULE, "cpu")
-    training.train_emotion_speaker(CausalModel(tiny["llama"], [first], "cpu"), examples, lambda context: "sad", second)
+    first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
+    examples = training.speaker_answers([], written_answers())[:120]
+    training.train_speaker(CausalModel(tiny["llama"], [], "cpu"), examples, first, training.SCHEDULE)
+    tuned = CausalModel(tiny["llama"], [first], "cpu")
+    training.train_emotion_speaker(tuned, chat_prompt, examples[:60], lambda context: "sad", second)
     stages = [CausalModel(tiny["llama"], [first, second][:count], "cpu") for count in range(3)]
-    reply = [Continuation(stages[0].encode(CONTEXT.prompt()), stages[0].encode(" " + examples[0].reply))]
+    reply = [[Continuation(chat_prompt(tuned, CONTEXT), tuned.encode(" " + examples[0].reflections[0]))]]
     base, tuned, told = (perplexity(model, reply) for model in stages)
     assert base > tuned > told
 

@@ -3,12 +3,13 @@ from dataclasses import replace
 import pytest
 
 from dialogue.policy.answers import PolicyOptions
-from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy, tells_of_hardship
+from dialogue.policy.empathy import EmpathyOptions, Opportunity, choose_empathy
 from dialogue.policy.intents import intent_of, is_echo
 from dialogue.policy.phrases import PhraseBook
 from dialogue.policy.policy import Policy
 from dialogue.policy.protocol import LeadIns
 from dialogue.risk.levels import Risk
+from dialogue.understanding.meaning import News
 
 NO_RISK, CLEAR = Risk(probability=0.0), Risk("clear", "self_harm", rule="a rule")
 LONG = "this answer has quite enough words in it"
@@ -98,6 +99,15 @@ def test_a_loss_that_is_only_hinted_at_gets_no_cheer_no_sentence_and_no_okay(pol
     assert not empathy.reflect
 
 
+def test_grave_news_never_gets_a_bare_thanks_however_doubtful_or_often():
+    lead_ins, phrases = LeadIns(negative=["Sorry."], positive=["Good."], neutral=["Thank you."]), PhraseBook(0)
+    chances = {"negative": 0.3, "positive": 0.4, "none": 0.3}
+    grave = Opportunity.of("none", chances, 0.5, News("grave"))
+    said = [choose_empathy(grave, LONG, lead_ins, phrases, EmpathyOptions(2, 0.85)) for _ in range(3)]
+    assert {(empathy.lead_in, empathy.reflect) for empathy in said} == {("Sorry.", False)}
+    assert Opportunity.of("none", chances, 0.5, News("serious")).label == "none"
+
+
 def test_a_protocol_without_mixed_lead_ins_uses_its_neutral_ones():
     lead_ins = LeadIns(negative=["Sorry."], positive=["Good."], neutral=["Thank you."])
     shadowed = replace(seen("positive"), shadowed=True)
@@ -109,12 +119,7 @@ def test_good_news_that_only_sounds_like_a_loss_is_welcomed(policy, protocol, te
     assert answer(policy, text, seen("positive")).empathy.lead_in in protocol.lead_ins.positive
 
 
-def test_good_news_with_a_bad_clause_gets_a_mixed_lead_in(policy, protocol):
-    def judge(clauses):
-        return [{"negative": float("sacked" in clause)} for clause in clauses]
-
-    assert not tells_of_hardship("I got the job and I start soon", judge)
-    assert tells_of_hardship("they sacked me again and I just love it", judge)
+def test_good_news_that_comes_with_a_hardship_gets_a_mixed_lead_in(policy, protocol):
     assert answer(policy, LONG, replace(seen("positive"), shadowed=True)).empathy.lead_in in protocol.lead_ins.mixed
 
 

@@ -46,7 +46,7 @@ def shown(models, data):
 @pytest.mark.data
 @pytest.mark.parametrize("feeling", ["negative", "positive"])
 def test_they_move_the_verdict_on_ambiguous_words(models, shown, feeling):
-    chances = models.detector.judge_phrases(VAGUE)
+    chances = [models.detector.judge(None, text, Trace()).probabilities for text in VAGUE]
     ambiguous = [text for text, chance in zip(VAGUE, chances, strict=True) if 0.2 < chance[feeling] < 0.6]
     verdicts = [models.detector.judge(None, text, trace) for text in ambiguous for trace in shown(feeling, 8)]
     assert mean(item.probabilities[feeling] - item.from_words[feeling] for item in verdicts) > 0.03

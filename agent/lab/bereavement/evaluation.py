@@ -1,28 +1,30 @@
 """Scores the bereavement check on files of labelled answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from agent.lab.bereavement.examples import BereavementExample, read_bereavements
 from agent.lab.data.examples import CASES
 from agent.models.loader import Models
-from dialogue.models.spotter import Spotter
-from dialogue.policy.empathy import BEREAVEMENT_PROBABILITY, tells_of_death
+from dialogue.policy.empathy import tells_of_death
 
 
 def evaluate_bereavement(models: Models, files: Sequence[Path]) -> list[dict[str, Any]]:
+    def finds(text: str) -> bool:
+        return models.understanding.news(None, text).tells_of_death
+
     return [
-        {"cases": path.name, **score_bereavement(models.bereavement, read_bereavements(path))}
+        {"cases": path.name, **score_bereavement(finds, read_bereavements(path))}
         for path in files or [CASES / "bittersweet.jsonl"]
     ]
 
 
-def score_bereavement(classifier: Spotter, examples: Sequence[BereavementExample]) -> dict[str, int]:
+def score_bereavement(finds: Callable[[str], bool], examples: Sequence[BereavementExample]) -> dict[str, int]:
     """With the word list, and beside the word list alone."""
     bereaved = [item for item in examples if item.bereaved]
     listed = {item for item in examples if tells_of_death(item.text)}
-    flagged = listed | {item for item in examples if classifier.probability(None, item.text) >= BEREAVEMENT_PROBABILITY}
+    flagged = listed | {item for item in examples if finds(item.text)}
     return {
         "caught": sum(item in flagged for item in bereaved),
         "caught_by_word_list": sum(item in listed for item in bereaved),

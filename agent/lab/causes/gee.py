@@ -33,9 +33,9 @@ def train_gee(
 
     situations = read_situations(corpus / "train.csv")
     train_shortlist(situations, shortlist_path(out))
-    train = [example(item, rng.random() < TRANSCRIPT_SHARE) for item in situations]
+    train = [[example(item, rng.random() < TRANSCRIPT_SHARE)] for item in situations]
     valid = read_situations(corpus / "valid.csv")
     valid = rng.sample(valid, min(len(valid), VALIDATION_SITUATIONS))
     tune_language_model(model, train, RANK, schedule, out.with_suffix(".checkpoint"), start=start)
     save_adapter(model.network, out)
-    return {"valid_perplexity": perplexity(model, [example(item, False) for item in valid]), "valid_n": len(valid)}
+    return {"valid_perplexity": perplexity(model, [[example(item, False)] for item in valid]), "valid_n": len(valid)}

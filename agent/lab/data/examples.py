@@ -18,6 +18,9 @@ class ListeningExample(NamedTuple):
     label: str
     focus: str
     reply: str
+    gravity: str | None = None
+    death: bool | None = None
+    mixed: bool | None = None
 
 
 def held_out(key: str) -> bool:
@@ -34,7 +37,7 @@ def _read(path: Path, fields: tuple[str, ...]) -> list[list]:  # type: ignore[ty
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
         if line.strip():
             try:
-                row = {"question": None} | json.loads(line)
+                row = dict.fromkeys(("question", "gravity", "death", "mixed")) | json.loads(line)
                 rows.append([row[field] for field in fields])
             except (ValueError, KeyError, TypeError) as error:
                 raise ValueError(f"{path}, line {number}: expected a JSON object with {', '.join(fields)}") from error

@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -11,15 +11,18 @@ from torch import Tensor
 
 from agent.lab.detector.acted import Bank
 from agent.lab.detector.calibration import calibrate
+from agent.lab.detector.examples import Example
 from agent.lab.detector.fusion import acted_signals, train_fusion
 from agent.lab.detector.saving import save_detector
-from agent.lab.detector.words import LabelledAnswer, tune_words
+from agent.lab.detector.words import tune_words
 from agent.lab.training.checkpoints import Checkpoint
 from agent.lab.training.loop import Schedule
+from dialogue.understanding.heads import Heads
+from dialogue.understanding.reader import load_heads
 from perception.face.embedding import FACE_KIND, FACE_WIDTH
 from perception.opportunity import LABELS
-from perception.opportunity.calibration import choose_label
-from perception.opportunity.checkpoint import Declaration
+from perception.opportunity.calibration import Calibration, choose_label
+from perception.opportunity.checkpoint import Declaration, load_detector
 from perception.opportunity.metrics import Confusion
 from perception.opportunity.network import Architecture, FusionNetwork
 from perception.opportunity.text import TextDesign, TextEncoder
@@ -32,7 +35,7 @@ PAIRED_ANSWERS = 300
 
 @dataclass(frozen=True)
 class Material:
-    answers: Sequence[LabelledAnswer]
+    answers: Sequence[Example]
     voices: Bank
     faces: Bank
 
@@ -51,38 +54,62 @@ def train_default_detector(
     encoder = TextEncoder(text_base, TEXT_DESIGN).to(device)
     architecture = Architecture(encoder.width, MFCC_WIDTH, FACE_WIDTH, nonverbal_limit=NONVERBAL_LIMIT)
     network = FusionNetwork(architecture).to(device)
-    tune_words(encoder, network, train.answers, schedule, out.with_suffix(".words.checkpoint"), text_model)
-    network.eval()
-
-    logits, labels = _word_logits(encoder, network, unseen.answers)
-    calibration = calibrate(logits, labels)
-    # With the temperature folded into the words' weights, voice and face are trained against honest logits.
-    network.from_words.weight.data /= calibration.temperature
-    logits = logits / calibration.temperature
-    calibration = calibration.folded()
-
-    paired = random.Random(seed).sample(train.answers, min(PAIRED_ANSWERS, len(train.answers)))
+    heads = Heads(encoder.width).to(device)
+    tune_words(encoder, network, heads, train.answers, schedule, out.with_suffix(".words.checkpoint"), text_model)
+    calibration, figures = calibrate_words(encoder, network, unseen.answers)
+    labelled = [answer for answer in train.answers if answer.label]
+    paired = random.Random(seed).sample(labelled, min(PAIRED_ANSWERS, len(labelled)))
     run = hashlib.sha256(repr((text_model, train.answers, schedule)).encode()).hexdigest()
     checkpoint = Checkpoint(out.with_suffix(".fusion.checkpoint"), run)
     train_fusion(network, *_word_logits(encoder, network, paired), train.voices, train.faces, seed, checkpoint)
-    save_detector(
-        out, Declaration(architecture, TEXT_DESIGN, text_model, MFCC_KIND, FACE_KIND, calibration), encoder, network
-    )
-    chosen = [choose_label(dict(zip(LABELS, row, strict=True)), calibration.threshold) for row in logits.softmax(1)]
-    return {
-        "threshold": calibration.threshold,
-        "held_out_words": Confusion.of([answer.label for answer in unseen.answers], chosen).figures(),
+    declaration = Declaration(architecture, TEXT_DESIGN, text_model, MFCC_KIND, FACE_KIND, calibration)
+    save_detector(out, declaration, encoder, network, heads)
+    return figures | {
         "unseen_actors": _branch_figures(network, unseen, "voice", seed),
         "unseen_faces": _branch_figures(network, unseen, "face", seed),
     }
 
 
+def retrain_words(
+    start: Path,
+    text_base: Path,
+    train: Sequence[Example],
+    unseen: Sequence[Example],
+    out: Path,
+    schedule: Schedule,
+    device: str,
+) -> dict[str, object]:
+    """Voice and face stay as they are: what they add to honest logits does not depend on the encoder."""
+    torch.manual_seed(schedule.seed)
+    declaration, encoder, network = load_detector(start, text_base)
+    if declaration.text != TEXT_DESIGN:
+        raise ValueError(f"{start} was trained on a corpus; go on from a detector that was trained on open data")
+    heads = (load_heads(start) or Heads(encoder.width)).requires_grad_().to(device)
+    checkpoint = out.with_suffix(".words.checkpoint")
+    tune_words(encoder.to(device), network.to(device), heads, train, schedule, checkpoint, declaration.text_model)
+    calibration, figures = calibrate_words(encoder, network, unseen)
+    save_detector(out, replace(declaration, calibration=calibration), encoder, network, heads)
+    return figures
+
+
+def calibrate_words(
+    encoder: TextEncoder, network: FusionNetwork, unseen: Sequence[Example]
+) -> tuple[Calibration, dict[str, object]]:
+    """On real words. The temperature is folded into the weights, so that voice and face add to honest logits."""
+    answers = [answer for answer in unseen if answer.label and answer.is_real]
+    logits, labels = _word_logits(encoder, network.eval(), answers)
+    calibration = calibrate(logits, labels)
+    network.from_words.weight.data /= calibration.temperature
+    chances = (logits / calibration.temperature).softmax(1)
+    chosen = [choose_label(dict(zip(LABELS, row, strict=True)), calibration.threshold) for row in chances]
+    confusion = Confusion.of([LABELS[label] for label in labels], chosen)
+    return calibration.folded(), {"threshold": calibration.threshold, "held_out_words": confusion.figures()}
+
+
 @torch.no_grad()
-def _word_logits(
-    encoder: TextEncoder, network: FusionNetwork, answers: Sequence[LabelledAnswer]
-) -> tuple[Tensor, Tensor]:
+def _word_logits(encoder: TextEncoder, network: FusionNetwork, answers: Sequence[Example]) -> tuple[Tensor, Tensor]:
     vectors = torch.stack([encoder.embed(answer.question, answer.text) for answer in answers])
-    return network.word_logits(vectors).cpu(), torch.tensor([LABELS.index(answer.label) for answer in answers])
+    return network.word_logits(vectors).cpu(), torch.tensor([LABELS.index(answer.label or "") for answer in answers])
 
 
 @torch.no_grad()

@@ -11,14 +11,15 @@ from typing import Any
 from tqdm import tqdm
 
 from agent.lab.data import epitome
-from agent.lab.data.examples import CASES, held_out, read_listening
+from agent.lab.data.examples import CASES, held_out
 from agent.lab.data.folder import find_data
+from agent.lab.data.labelled import real_answers, written_answers
 from agent.lab.data.situations import choose_situations
 from agent.lab.detector.evaluation import LabelledCase
 from agent.lab.figures.intervals import describe, jackknife, mean_with_interval
 from agent.lab.figures.tables import table
 from agent.lab.replies.metrics import coverage, distinct_2
-from agent.lab.replies.training import train_emotion_speaker
+from agent.lab.replies.training import speaker_answers, train_emotion_speaker
 from agent.lab.training.cached_weights import cached_classifier, cached_weights
 from agent.lab.training.loop import Schedule
 from agent.models.language_models import fingerprint, load_speaker
@@ -33,6 +34,7 @@ from dialogue.replies.context import Context
 from dialogue.replies.options import SpeakerKind
 from dialogue.replies.prompts import LEAD_INS
 from perception.opportunity.calibration import likelier_polarity
+from perception.opportunity.detector import Trace
 
 Row = dict[str, Any]
 SYSTEMS: dict[str, SpeakerKind] = {"S0": "base", "S0+Emotion": "base", "Plain S1": "plain", "Focused S1": "focused"}
@@ -59,7 +61,7 @@ def evaluate_replies(models: Models, split: str, data: Path | None, limit: int, 
             :limit
         ],
     }
-    with_emotion = _emotion_composer(models)
+    with_emotion = _emotion_composer(models, data)
     cases = [(name, case) for name, found in sets.items() for case in found]
     rows = [
         {"cases": name} | row for name, case in tqdm(cases, "Replying") for row in _replies(models, with_emotion, case)
@@ -83,13 +85,14 @@ def evaluate_replies(models: Models, split: str, data: Path | None, limit: int, 
 
 def _polarity(models: Models, text: str, emotion: str) -> Any:
     if emotion in EITHER:
-        return likelier_polarity(models.detector.judge_phrases([text])[0])
+        return likelier_polarity(models.detector.judge(None, text, Trace()).probabilities)
     return "negative" if emotion in NEGATIVE else "positive"
 
 
-def _emotion_composer(models: Models) -> Composer:
+def _emotion_composer(models: Models, data: Path | None) -> Composer:
     """A speaker with no adapter is only told the emotion; a tuned one is first trained to read it."""
-    pairing, examples, options = models.pairing("speaker"), read_listening(), models.settings.reply
+    pairing, options = models.pairing("speaker"), models.settings.reply
+    examples = speaker_answers(real_answers(data), written_answers())
     if not pairing.adapters:
         return models.composer
 
@@ -97,7 +100,9 @@ def _emotion_composer(models: Models) -> Composer:
         return models.gee.read(context.focus, options.emotions, context.polarity).emotion
 
     def train(out: Path) -> None:
-        train_emotion_speaker(CausalModel(*pairing, models.device), examples, emotion_of, out)
+        train_emotion_speaker(
+            CausalModel(*pairing, models.device), models.composer.speaker.prompter, examples, emotion_of, out
+        )
 
     depends_on = (fingerprint(pairing), fingerprint(models.pairing("gee")), examples)
     adapters = (*pairing.adapters, cached_weights(models, "emotion-speaker", depends_on, train))
@@ -114,15 +119,15 @@ def _replies(models: Models, with_emotion: Composer, case: CausedCase) -> Iterat
     for system, kind in SYSTEMS.items():
         composer, given = (with_emotion, told) if system == "S0+Emotion" else (models.composer, understood)
         rivals = composer.rivals(given, replace(options, speaker=kind), seed)
-        spoken, rejected = composer.write(given, rivals, options)
-        sentence = spoken or rejected[0]["text"]
+        ((draft, _, objection),) = composer.candidates(given, rivals, options)
+        sentence, spoken = draft.text, None if objection else draft.text
         yield {
             "system": system,
             "question": case.question,
             "text": case.text,
             "polarity": case.label,
             "sentence": sentence,
-            "reason": None if spoken else rejected[0]["reason"],
+            "reason": objection,
             "rejected": not spoken,
             "coverage": coverage(sentence, case.causes),
             "coverage_spoken": coverage(spoken or "", case.causes),

@@ -1,4 +1,4 @@
-"""Trains the speaker on the reflective sentences of the listening examples."""
+"""Trains the speaker on reflections and probes that were written for real answers."""
 
 import random
 import re
@@ -6,83 +6,85 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent.lab.data.examples import ListeningExample, held_out
+from agent.lab.data.labelled import LabelledAnswer, is_among
 from agent.lab.training.adapters import save_adapter
-from agent.lab.training.language_model import perplexity, tune_language_model
+from agent.lab.training.language_model import Example, perplexity, tune_language_model
 from agent.lab.training.loop import Schedule
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.interface import Continuation
-from dialogue.replies.context import Context
-from dialogue.replies.vocabulary import speakable_words
-from dialogue.text.words import Span, word_spans, words
+from dialogue.replies.context import NEEDS_QUESTION_WORDS, Context
+from dialogue.replies.prompts import Prompter, chat_prompt
+from dialogue.text.words import Span, plain, word_spans, words
 
-SCHEDULE = Schedule(epochs=1, learning_rate=8e-4, batch_size=10)
-RANK = 16
-FROZEN_LAYERS = 10
-BLURRED_FOCUS_SHARE = 0.2
-EMOTION_SCHEDULE = Schedule(epochs=1, learning_rate=2e-4, batch_size=12)
+SCHEDULE = Schedule(epochs=1, learning_rate=6e-4, batch_size=6)
+RANK = 8
+FROZEN_LAYERS = 12
+UNPUNCTUATED_SHARE = 0.25
+WRITTEN_SHARE = 0.1  # Of the real answers' number. They teach short answers that need their question.
+OVERUSED = {"must", "painful", "sounds", "imagine"}  # In the replies of listening.jsonl.
+HELD_OUT_SHARE = 0.02
+EMOTION_SCHEDULE = Schedule(epochs=1, learning_rate=2e-4, batch_size=6)
 EMOTION_EXAMPLES = 200
 
 
-def reflections(examples: Sequence[ListeningExample], rng: random.Random) -> list[tuple[Context, str]]:
-    """Each example's context and first sentence, if the speaker would be allowed to say it."""
-    pairs = []
-    for example in examples:
-        if example.label == "none" or not word_spans(example.focus) or example.focus not in example.text:
-            continue
-        context = Context.around(example.question, example.text, _focus(example, rng), example.label)
-        sentence = re.split(r"(?<=[.!?]) (?=[A-Z])", example.reply)[0].replace("-", " ").replace("’", "'")
-        if sentence.endswith(".") and set(words(sentence)) <= speakable_words(context):
-            pairs.append((context, sentence))
-    return pairs
+def speaker_answers(real: Sequence[LabelledAnswer], written: Sequence[LabelledAnswer]) -> list[LabelledAnswer]:
+    """The real answers that have sentences, and a few model-written ones; all of those if there are no real ones."""
+    real = [answer for answer in real if answer.reflections or answer.probe]
+    written = [answer for answer in written if answer.reflections]
+    if not real:
+        return written
+    short = [
+        answer
+        for answer in written
+        if len(words(answer.text)) <= NEEDS_QUESTION_WORDS and not OVERUSED.intersection(words(answer.reflections[0]))
+    ]
+    return real + random.Random(0).sample(short, min(len(short), round(WRITTEN_SHARE * len(real))))
+
+
+def sentences(answer: LabelledAnswer) -> list[tuple[Context, str]]:
+    """Each sentence that was written for the answer, with what the speaker reads to write it."""
+    text = plain(answer.text) if is_among(answer.text[1:], UNPUNCTUATED_SHARE) else answer.text
+    spans = word_spans(text)
+    inside = [spans[at] for at in answer.focus] or spans[-1:]
+    focus = Span(inside[0].start, inside[-1].end)
+    written = [*((answer.label, sentence) for sentence in answer.reflections), ("probe", answer.probe)]
+    spoken = [(kind, re.split(r"(?<=[.!?]) (?=[A-Z])", sentence)[0].replace("-", " ")) for kind, sentence in written]
+    return [
+        (Context.around(answer.question, text, focus, kind), sentence.replace("’", "'"))
+        for kind, sentence in spoken
+        if re.fullmatch(r"[\w'’, ]+[.?]", sentence)
+    ]
 
 
 def train_speaker(
-    base: Path,
-    examples: Sequence[ListeningExample],
-    out: Path,
-    schedule: Schedule,
-    device: str,
-    start: Path | None = None,
+    model: CausalModel, answers: Sequence[LabelledAnswer], out: Path, schedule: Schedule, start: Path | None = None
 ) -> dict[str, float]:
-    model = CausalModel(base, [], device)
-    rng = random.Random(schedule.seed)
+    def examples(held: bool) -> list[Example]:
+        chosen = [sentences(answer) for answer in answers if is_among(answer.text, HELD_OUT_SHARE) == held]
+        return [[_continuation(model, chat_prompt, *pair) for pair in pairs] for pairs in chosen if pairs]
 
-    def continuations(held: bool) -> list[Continuation]:
-        pairs = reflections([example for example in examples if held_out(example.text) == held], rng)
-        return [_continuation(model, context, reply) for context, reply in pairs]
-
-    train, valid = continuations(held=False), continuations(held=True)
+    train, valid = examples(held=False), examples(held=True)
     tune_language_model(model, train, RANK, schedule, out.with_suffix(".checkpoint"), FROZEN_LAYERS, start)
-    save_adapter(model.network, out)
+    save_adapter(model.network, out, prompt="chat")
     return {"train_n": len(train), "held_out_perplexity": perplexity(model, valid), "held_out_n": len(valid)}
 
 
 def train_emotion_speaker(
-    model: CausalModel, examples: Sequence[ListeningExample], emotion_of: Callable[[Context], str], out: Path
+    model: CausalModel,
+    prompter: Prompter,
+    answers: Sequence[LabelledAnswer],
+    emotion_of: Callable[[Context], str],
+    out: Path,
 ) -> None:
     """S0+Emotion, a baseline: a second adapter that goes on from the tuned `model` with the emotion in its prompt."""
-    rng = random.Random(EMOTION_SCHEDULE.seed)
-    pairs = reflections([example for example in examples if not held_out(example.text)], rng)
+    pairs = [pair for answer in answers for pair in sentences(answer)[:1] if pair[0].kind != "probe"]
     train = [
-        _continuation(model, replace(context, emotion=emotion_of(context)), reply)
-        for context, reply in rng.sample(pairs, min(len(pairs), EMOTION_EXAMPLES))
+        [_continuation(model, prompter, replace(context, emotion=emotion_of(context)), reply)]
+        for context, reply in random.Random(EMOTION_SCHEDULE.seed).sample(pairs, min(len(pairs), EMOTION_EXAMPLES))
     ]
     tune_language_model(model, train, RANK, EMOTION_SCHEDULE, out.with_suffix(".checkpoint"), FROZEN_LAYERS)
     save_adapter(model.network, out)
 
 
-def _continuation(model: CausalModel, context: Context, reply: str) -> Continuation:
-    return Continuation(model.encode(context.prompt()), model.encode(" " + reply))
-
-
-def _focus(example: ListeningExample, rng: random.Random) -> Span:
-    """The labelled focus, now and then a word or two out, as the focus finder's will be."""
-    start = example.text.index(example.focus)
-    spans = word_spans(example.text)
-    inside = [index for index, span in enumerate(spans) if start < span.end and span.start < start + len(example.focus)]
-    first, last = inside[0], inside[-1]
-    if rng.random() < BLURRED_FOCUS_SHARE:
-        first = min(last, max(0, first + rng.randint(-3, 1)))
-        last = max(first, min(len(spans) - 1, last + rng.randint(-2, 3)))
-    return Span(spans[first].start, spans[last].end)
+def _continuation(model: CausalModel, prompter: Prompter, context: Context, sentence: str) -> Continuation:
+    return Continuation(prompter(model, context), model.encode(" " + sentence))

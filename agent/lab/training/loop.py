@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from agent.lab.training.adapters import trainable_state
 from agent.lab.training.checkpoints import Checkpoint, Progress
+from agent.lab.training.int8 import frozen_in_int8
 from agent.models.hardware import has_bfloat16
 
 Example = TypeVar("Example")
@@ -92,7 +93,7 @@ def fit(
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, weight_decay=0.01, fused=True)
     run = repr((schedule, examples, [tuple(weight.shape) for weight in weights])) + base_name
-    with _frozen_in_bfloat16(model) as autocast:
+    with _frozen_in_bfloat16(model) as autocast, frozen_in_int8(model):
         loss_at = autocast(lambda step: loss_of([examples[index] for index in batches[step]]))
         resumable = Checkpoint(checkpoint, hashlib.sha256(run.encode()).hexdigest())
         run_steps(model, optimizer, rates, loss_at, schedule.seed, resumable)

@@ -83,7 +83,7 @@ def test_the_cause_table_has_every_method(evaluating, made_up):
 
 
 def test_the_reply_table_has_every_speaker(evaluating, made_up, monkeypatch):
-    monkeypatch.setattr(replies, "_emotion_composer", lambda models: models.composer)
+    monkeypatch.setattr(replies, "_emotion_composer", lambda models, data: models.composer)
     result = replies.evaluate_replies(evaluating, "test", made_up, 1, made_up / "replies.jsonl")
     rows = [row for row in read_lines(made_up / "replies.jsonl") if row["cases"] == "emocause"]
     assert [row["system"] for row in rows] == list(replies.SYSTEMS)

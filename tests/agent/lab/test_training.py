@@ -127,7 +127,9 @@ def test_the_listening_examples_are_whole():
 def test_no_case_is_a_training_example():
     trained = {plain(example.text) for example in [*read_listening(), *read_bereavements()]}
     trained |= {
-        plain(row["text"]) for name in ("risk", "risk_replies", "wishes") for row in read_lines(DATA / f"{name}.jsonl")
+        plain(row["text"])
+        for name in ("risk", "risk_replies", "wishes", "turns")
+        for row in read_lines(DATA / f"{name}.jsonl")
     }
     cases = {plain(case["text"]) for path in (DATA / "cases").glob("*.jsonl") for case in read_lines(path)}
     assert not {text for text in cases & trained if len(text.split()) > 2}  # A bare "yes" belongs to everyone.

@@ -74,7 +74,7 @@ def test_an_interview_is_spoken_shown_logged_and_recorded(server, harken, models
     reply = laid_off["reply"]
     assert reply["source"] == "generated"
     assert "sorry" in reply["text"]
-    assert "laid off" in reply["text"]
+    assert re.search("laid off|the rent", reply["text"])
     assert reply["heard"] == reply["text"]
     assert reply["text"] in shown
     assert laid_off["text"] in shown

@@ -87,16 +87,16 @@ async def test_a_model_that_fails_costs_one_turn_and_is_logged(
     owner = getattr(models, model)
     working = getattr(owner, method)
 
-    def fail_once(*arguments):
-        setattr(owner, method, working)
+    def fail(*arguments):
         released.wait(None if failure == "hangs" else 0)
         raise RuntimeError("I lost my hat")
 
     async with open_lab(tmp_path / "out", models=models) as lab:
         visitor = await lab.participant(camera=True)
-        setattr(owner, method, fail_once)
+        setattr(owner, method, fail)  # For the whole turn, as what fails during a pause is tried again.
         await visitor.microphone.playout.play(speak("I seem to have lost my hat."))
         await visitor.asked()
+        setattr(owner, method, working)
         await visitor.answer("I lost my coat")
         await visitor.leave()
         released.set()

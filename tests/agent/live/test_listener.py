@@ -2,7 +2,7 @@ import asyncio
 
 import numpy as np
 
-from agent.interview.events import SpeechEnded
+from agent.interview.events import SpeechEnded, Transcribed
 from agent.live import listener as listener_module
 from agent.live.listener import Listener
 from agent.live.workers import Workers
@@ -28,12 +28,13 @@ async def listen(models, folder, audio, until_ended):
 async def test_a_microphone_muted_mid_sentence_still_ends_the_turn(models, speak, tmp_path, monkeypatch):
     monkeypatch.setattr(listener_module, "AUDIO_GAP_S", 0.05)
     _, heard, events = await listen(models, tmp_path, speak("I moved here in the spring")[:-4000], until_ended=True)
-    assert "moved here" in heard[1].text
+    assert "moved here" in next(event.text for event in heard if isinstance(event, Transcribed))
     assert "audio_gap" in [event["event"] for event in events]
 
 
 async def test_words_are_heard_pause_by_pause_and_kept_when_the_interview_ends(models, speak, tmp_path):
     audio = np.concatenate([quiet(0.5), speak("My sister is a teacher."), quiet(0.1), speak("She lives in Boston.")])
-    listener, (_, first, second, ended), _ = await listen(models, tmp_path, audio, until_ended=False)
+    listener, (*heard, ended), _ = await listen(models, tmp_path, audio, until_ended=False)
+    first, second = (event for event in heard if isinstance(event, Transcribed))
     assert ("teacher" in first.text, "Boston" in second.text, type(ended)) == (True, True, SpeechEnded)
     assert all(listener.signals_of(stretch.start_s) for stretch in (first, second))

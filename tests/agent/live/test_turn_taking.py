@@ -55,6 +55,13 @@ def test_a_pause_after_a_sentence_is_waited_out_and_what_was_written_in_it_is_ne
     assert REFLECTION not in str(run.journal)
 
 
+@pytest.mark.parametrize(("opening", "is_read"), [(ORDINARY, True), ("I stood on the bridge.", False)])
+def test_the_speaker_reads_an_answer_while_it_goes_on_unless_it_tells_of_risk(room, opening, is_read):
+    first = Sound(ANSWER_S, opening)
+    run = room({FIRST: [first, Sound(first.end_s + WORD_S, LOSS)]}).run(14)
+    assert run.models.composer.read == [(FIRST, opening)] * is_read
+
+
 def test_risk_told_after_a_pause_alerts_at_once_though_a_reply_was_being_written(room):
     first = Sound(ANSWER_S, LOSS)
     run = room({FIRST: [first, Sound(first.end_s + 1.5, "I stood on the bridge.")]}, costs_s={"write": 20}).run(15)

@@ -9,7 +9,7 @@ from agent.settings.paths import SHIPPED_PROTOCOL
 from agent.study.lock import check_lock, lock_study
 from agent.study.plan import Study
 from dialogue.policy.conditions import CONDITIONS
-from tests.support import stand_in_models
+from tests.support import PLAIN, stand_in_models
 
 
 def test_every_block_is_balanced_and_more_links_leave_the_first_alone(tmp_path):
@@ -65,7 +65,7 @@ def test_a_locked_study_refuses_another_protocol_setting_or_model(harken, tmp_pa
     text = SHIPPED_PROTOCOL.read_text(encoding="utf-8")
     (tmp_path / "moved.toml").write_text(f"# A comment changes nothing.\n{text}", encoding="utf-8")
     (tmp_path / "changed.toml").write_text(text.replace("been sleeping", "slept"), encoding="utf-8")
-    same = {"models.speaker": harken._models.settings.models.speaker}
+    same = PLAIN | {"models.speaker": harken._models.settings.models.speaker}
     incidental = same | {"interview.protocol": tmp_path / "moved.toml", "server.max_interviews": 1}
     check_lock(Study(tmp_path), Harken(overrides=incidental)._models)
     for key, value, place in [
