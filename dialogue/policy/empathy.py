@@ -35,8 +35,8 @@ class Opportunity:
     def of(cls, label: str, probabilities: Mapping[str, float], threshold: float, news: News) -> "Opportunity":
         is_grave = news.gravity == "grave" or news.tells_of_death
         is_fond = news.is_mixed and news.gravity != "grave"  # A warm memory of someone stays good news.
-        may_be_bad = not is_fond if label == "positive" else probabilities["negative"] >= GRAVE_SHARE * threshold
-        if is_grave and may_be_bad and threshold < 1:
+        felt = probabilities["negative"] + (0 if is_fond else probabilities["positive"])
+        if is_grave and felt >= GRAVE_SHARE * threshold and threshold < 1:
             label = "negative"
         return cls(label, probabilities, threshold, news.is_mixed, news.tells_of_death, gravity=news.gravity)
 
