@@ -47,6 +47,8 @@ class Jobs:
         return Detected(command.job, opportunity, verdict.probabilities, modalities, _ms_since(began), findings)
 
     def write(self, command: Write, cancelled: Callable[[], bool] = lambda: False) -> Written:
+        if command.is_probe and self._may_be_grave(command.question, command.text):
+            return Written(command.job)
         seed = self._settings.seed + zlib.crc32(command.text.encode(errors="replace"))
         found = self._models.composer.compose(
             command.question, command.text, command.polarity, command.options, seed, command.earlier, cancelled
@@ -61,6 +63,13 @@ class Jobs:
         return Written(
             command.job, sentence, found.focus, found.emotion, causes, found.distractors, rejected, found.timings_ms
         )
+
+    def _may_be_grave(self, question: str | None, text: str) -> bool:
+        """A probe needs more caution than a lead-in. Gravity says little of words that are not bad news."""
+        models = self._models
+        if not models.understanding.news(question, text).is_delicate:
+            return False
+        return models.detector.judge(question, text, Trace()).probabilities["negative"] >= models.threshold
 
     def _find(self, query: Query) -> Findings:
         understanding, question, text = self._models.understanding, query.question, query.text

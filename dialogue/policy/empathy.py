@@ -33,10 +33,9 @@ class Opportunity:
 
     @classmethod
     def of(cls, label: str, probabilities: Mapping[str, float], threshold: float, news: News) -> "Opportunity":
-        is_grave = news.gravity == "grave" or news.tells_of_death
-        is_fond = news.is_mixed and news.gravity != "grave"  # A warm memory of someone stays good news.
-        felt = probabilities["negative"] + (0 if is_fond else probabilities["positive"])
-        if is_grave and felt >= GRAVE_SHARE * threshold and threshold < 1:
+        is_grave = news.gravity == "grave"  # Then any feeling is taken for sorrow. A warm memory stays good news.
+        felt = probabilities["negative"] + (probabilities["positive"] if is_grave else 0)
+        if (is_grave or news.tells_of_death) and felt >= GRAVE_SHARE * threshold and threshold < 1:
             label = "negative"
         return cls(label, probabilities, threshold, news.is_mixed, news.tells_of_death, gravity=news.gravity)
 

@@ -96,7 +96,9 @@ class Composer:
     def may_probe(self, question: str | None, text: str) -> bool:
         """After grave news any particular question may press for what they cannot bear to tell."""
         news = self.understanding.news(question, text)
-        return self.speaker.prompter is not marked_prompt and news.gravity != "grave" and not news.tells_of_death
+        declines = self.understanding.meaning(question, text).request in ("pass", "stop", "withdraw")
+        is_grave = news.gravity == "grave" or news.tells_of_death
+        return self.speaker.prompter is not marked_prompt and not (is_grave or declines)
 
     def read_ahead(self, question: str | None, text: str) -> None:
         """Have the speaker read an unfinished answer, so that only its new words are left when it ends."""

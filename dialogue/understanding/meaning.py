@@ -24,3 +24,4 @@ class News:
     gravity: Gravity = "serious"
     tells_of_death: bool = False
     is_mixed: bool = False  # If it is good, a loss or a hardship comes with it.
+    is_delicate: bool = False  # It may be grave, though it probably is not.

@@ -23,7 +23,8 @@ COVERED_PROBABILITY = 0.9
 EMPATHY_PROBABILITY = 0.5
 # Both lean to the graver reading, as too much weight hurts less than too little.
 GRAVE_PROBABILITY, LIGHT_PROBABILITY = 0.35, 0.75
-DEATH_PROBABILITY, MIXED_PROBABILITY = 0.3, 0.3
+DELICATE_PROBABILITY = 0.04  # Nearly all grave news reaches this, and a fifth of all answers.
+DEATH_PROBABILITY, MIXED_PROBABILITY = 0.2, 0.3
 
 
 def load_heads(weights: Path) -> Heads | None:
@@ -61,7 +62,7 @@ class Understanding:
         tells_of_death = (self.own_death.probability(None, text) if self.own_death else death) >= DEATH_PROBABILITY
         is_light = light.min() >= LIGHT_PROBABILITY and not tells_of_death
         gravity: Gravity = "grave" if grave.max() >= GRAVE_PROBABILITY else "light" if is_light else "serious"
-        return News(gravity, tells_of_death, mixed >= MIXED_PROBABILITY)
+        return News(gravity, tells_of_death, mixed >= MIXED_PROBABILITY, bool(grave.max() >= DELICATE_PROBABILITY))
 
     def focus(self, question: str | None, text: str, polarity: str | None = None) -> Span:
         """The clause that best explains a feeling of this polarity, or of either."""

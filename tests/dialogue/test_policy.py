@@ -84,7 +84,7 @@ def test_gladness_needs_more_certainty_than_sympathy(policy, protocol):
     sorry = answer(policy, LONG, seen("negative", negative=0.88, positive=0.11)).empathy
     glad = answer(policy, LONG, seen("positive", negative=0.11, positive=0.88)).empathy
     assert (sorry.lead_in, sorry.reflect) == (protocol.lead_ins.negative[0], True)
-    assert (glad.lead_in, glad.reflect) == (protocol.lead_ins.mixed[0], False)
+    assert (glad.lead_in, glad.reflect) == (protocol.lead_ins.neutral[0], False)
 
 
 @pytest.mark.parametrize("loss", ["after my mom died", "since we lost our son", "and dad passed in May"])
@@ -106,6 +106,9 @@ def test_grave_news_never_gets_a_bare_thanks_however_doubtful_or_often():
     said = [choose_empathy(grave, LONG, lead_ins, phrases, EmpathyOptions(2, 0.85)) for _ in range(3)]
     assert {(empathy.lead_in, empathy.reflect) for empathy in said} == {("Sorry.", False)}
     assert Opportunity.of("none", chances, 0.5, News("serious")).label == "none"
+    bright = {"negative": 0.1, "positive": 0.7, "none": 0.2}
+    assert Opportunity.of("none", bright, 0.5, News("grave")).label == "negative"
+    assert Opportunity.of("positive", bright, 0.5, News("serious", tells_of_death=True)).label == "positive"
 
 
 def test_a_protocol_without_mixed_lead_ins_uses_its_neutral_ones():

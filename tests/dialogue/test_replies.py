@@ -112,6 +112,7 @@ def test_nothing_particular_is_asked_about_grave_news(full_size):
     models = full_size._models
     options = models.settings.reply.options()
     assert models.composer.compose(None, "My son was killed in a crash last spring.", "probe", options, 0) is None
+    assert not models.composer.may_probe(None, "It was a rough year, and I would rather leave it at that.")
     asked = models.composer.compose(None, "I started keeping bees on the roof last spring.", "probe", options, 0)
     assert "bees" in asked.sentence
     assert asked.sentence.endswith("?")

@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 
 from agent.interview.commands import Play, Write
+from agent.models.jobs import Jobs
 from agent.replay.driver import respond
 from agent.settings.schema import load_settings
 from dialogue.policy.conditions import CONDITIONS
+from dialogue.understanding.meaning import News
 from tests.agent.interview.talk import Talk, protocol_of
 from tests.support import stand_in_models
 
@@ -171,3 +173,13 @@ def test_respond_shows_the_probe_that_would_follow(question, text, probe):
     models = stand_in_models({"interview.max_depth": 3})
     record = respond(models, models.settings, models.settings.load_protocol(), question, text, always=False)
     assert (record["probe"] and record["probe"]["text"]) == probe
+
+
+@pytest.mark.parametrize(
+    ("text", "is_written"), [("I lost my nerve that summer", False), ("I moved that summer", True)]
+)
+def test_no_probe_is_written_about_bad_news_that_may_be_grave(text, is_written):
+    models = stand_in_models()
+    models.understanding.told[text] = News(is_delicate=True)
+    command = Write(1, None, text, "probe", models.settings.reply.options(), ())
+    assert bool(Jobs(models, models.settings, lambda stretch: ()).write(command).sentence) == is_written
