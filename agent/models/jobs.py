@@ -1,6 +1,5 @@
 """Does what the conversation machine asks of the models, live and in replay alike."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from itertools import compress
 from time import perf_counter
@@ -49,7 +48,7 @@ class Jobs:
     def write(self, command: Write, cancelled: Callable[[], bool] = lambda: False) -> Written:
         if command.is_probe and self._may_be_grave(command.question, command.text):
             return Written(command.job)
-        seed = self._settings.seed + zlib.crc32(command.text.encode(errors="replace"))
+        seed = self._settings.seed_for(command.text)
         found = self._models.composer.compose(
             command.question, command.text, command.polarity, command.options, seed, command.earlier, cancelled
         )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -243,8 +244,13 @@ class Settings(_Section):
         reply = validate(ReplySettings, self.reply.model_dump() | {"speaker": speaker}, "settings")
         return self.model_copy(update={"reply": reply})
 
-    def load_protocol(self) -> Protocol:
-        return read_protocol(Path(self.interview.protocol or SHIPPED_PROTOCOL), self.interview.max_depth)
+    def seed_for(self, text: str) -> int:
+        """The same words get the same reply, wherever they come."""
+        return self.seed + zlib.crc32(text.encode(errors="replace"))
+
+    def load_protocol(self, probes: bool = True) -> Protocol:
+        max_depth = self.interview.max_depth if probes else 0
+        return read_protocol(Path(self.interview.protocol or SHIPPED_PROTOCOL), max_depth)
 
     def load_phrases(self) -> PhraseTable:
         path = Path(self.replay.phrases or CONFIG / "wizard_phrases.toml")

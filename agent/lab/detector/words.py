@@ -19,8 +19,6 @@ QUESTION_DROPOUT = 0.3
 NEEDS_QUESTION_WORDS = 12
 HEAD_WEIGHTS = {"gravity": 0.5, "mixed": 0.5}
 ATTENTION_WEIGHT, FOCUS_WEIGHT = 0.1, 0.2
-# A wrong polarity is the worst mistake, so it is punished beyond any other.
-OPPOSITE_WEIGHT = 1.0
 
 
 def tune_words(
@@ -61,7 +59,8 @@ def _label_loss(batch: Sequence[Example], logits: Tensor) -> Tensor:
     targets = torch.tensor([LABELS.index(item.label) if item.label else -100 for item in batch], device=logits.device)
     felt = (targets == 0) | (targets == 1)
     loss = cross_entropy(logits, targets, label_smoothing=0.01, reduction="sum")
-    return loss + OPPOSITE_WEIGHT * cross_entropy(logits[felt, :2], targets[felt], reduction="sum")
+    # A wrong polarity is the worst mistake, so it is punished beyond any other.
+    return loss + cross_entropy(logits[felt, :2], targets[felt], reduction="sum")
 
 
 def _head_loss(batch: Sequence[Example], encoded: Encoded, heads: Heads, name: str) -> Tensor:

@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -92,9 +91,9 @@ def _polarity(models: Models, text: str, emotion: str) -> Any:
 def _emotion_composer(models: Models, data: Path | None) -> Composer:
     """A speaker with no adapter is only told the emotion; a tuned one is first trained to read it."""
     pairing, options = models.pairing("speaker"), models.settings.reply
-    examples = speaker_answers(real_answers(data), written_answers())
     if not pairing.adapters:
         return models.composer
+    examples = speaker_answers(real_answers(data), written_answers())
 
     def emotion_of(context: Context) -> str:
         return models.gee.read(context.focus, options.emotions, context.polarity).emotion
@@ -115,7 +114,7 @@ def _replies(models: Models, with_emotion: Composer, case: CausedCase) -> Iterat
     options = replace(models.settings.reply.options(), second_try=False)
     understood = models.composer.understand(case.question, case.text, case.label, options)
     told = replace(understood, context=replace(understood.context, emotion=understood.reading.emotion))
-    seed = models.settings.seed + zlib.crc32(case.text.encode(errors="replace"))
+    seed = models.settings.seed_for(case.text)
     for system, kind in SYSTEMS.items():
         composer, given = (with_emotion, told) if system == "S0+Emotion" else (models.composer, understood)
         rivals = composer.rivals(given, replace(options, speaker=kind), seed)

@@ -1,9 +1,9 @@
 """`harken eval sheet` and `harken eval reading`: replies to real people's words, for someone to read blind."""
 
 import random
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -20,11 +20,8 @@ from agent.models.jobs import Jobs
 from agent.models.loader import Models
 from agent.records.log import open_private
 from agent.replay.driver import respond
-from agent.settings.paths import SHIPPED_PROTOCOL
-from agent.settings.protocol_file import read_protocol
 from agent.settings.user_files import read_jsonl
-from dialogue.replies.composer import Candidate
-from dialogue.replies.context import Context
+from dialogue.policy.protocol import Protocol
 from dialogue.replies.vocabulary import LISTENER_WORDS
 from dialogue.text.lexicon import FEELING_WORDS, STOP_WORDS
 from dialogue.text.words import words
@@ -57,11 +54,17 @@ def write_sheet(models: Models, what: str, part: Part, data: Path | None, limit:
     """On the test part, what Harken would say. On the others, every candidate, for the critic to learn from."""
     if out.exists() or not out.parent.is_dir():
         raise ValueError(f"{out} already exists, or its folder does not; choose another --out")
-    lines_for = (_probe if what == "probes" else _reply) if part == "test" else _candidates
-    count, sources = 0, {source: accounts(data, source, part, what, models.settings.seed) for source in SHARES[what]}
+    lines_for: Callable[[Account], Iterator[Line]]
+    if part != "test":
+        lines_for = partial(_candidates, models, what)
+    elif what == "probes":
+        lines_for = partial(_probe, models)
+    else:
+        lines_for = partial(_reply, models, models.settings.load_protocol(probes=False))
+    count, sources = 0, _accounts(data, part, what, models.settings.seed)
     with open_private(out, "x") as file, tqdm(total=limit, unit="answer") as bar:
         for source, found in sources.items():
-            answered = filter(None, (list(lines_for(models, account, what)) for account in found))
+            answered = filter(None, (list(lines_for(account)) for account in found))
             for lines in islice(answered, round(SHARES[what][source] * limit)):
                 print(*(line.model_dump_json() for line in lines), sep="\n", file=file, flush=True)
                 count += len(lines)
@@ -69,22 +72,19 @@ def write_sheet(models: Models, what: str, part: Part, data: Path | None, limit:
     return count
 
 
-def accounts(data: Path | None, source: str, part: Part, what: str, seed: int) -> list[Account]:
+def _accounts(data: Path | None, part: Part, what: str, seed: int) -> dict[str, list[Account]]:
+    """By source, shuffled."""
     trained = {turn.call for turn in read_labelled_turns(find_data(data, "switchboard/conversations.zip"))}
-    found = {
-        item.key: item
-        for item in read_accounts(data, source)
-        if item.part == part and len(item.text.split()) >= LEAST_WORDS[what]
-        if part != "test" or item.group not in trained
-    }
-    return random.Random(seed).sample(list(found.values()), len(found))
-
-
-def candidates(models: Models, account: Account, kind: str) -> tuple[Context, list[Candidate]]:
-    composer, options = models.composer, models.settings.reply.options()
-    subject = composer.understand(account.question, account.text, kind, options)
-    rivals = composer.rivals(subject, options, models.settings.seed + zlib.crc32(account.text.encode()))
-    return subject.context, composer.candidates(subject, rivals, options)
+    sources = {}
+    for source in SHARES[what]:
+        found = {
+            item.key: item
+            for item in read_accounts(data, source)
+            if item.part == part and len(item.text.split()) >= LEAST_WORDS[what]
+            if part != "test" or item.group not in trained
+        }
+        sources[source] = random.Random(seed).sample(list(found.values()), len(found))
+    return sources
 
 
 def _line(account: Account, kind: Any, **said: Any) -> Line:
@@ -95,8 +95,7 @@ def _label(models: Models, account: Account) -> str:
     return models.label(models.detector.judge(account.question, account.text, Trace()))
 
 
-def _reply(models: Models, account: Account, what: str) -> Iterator[Line]:
-    protocol = read_protocol(Path(models.settings.interview.protocol or SHIPPED_PROTOCOL), max_depth=0)
+def _reply(models: Models, protocol: Protocol, account: Account) -> Iterator[Line]:
     record = respond(models, models.settings, protocol, account.question, account.text, always=False)
     if record["action"] == "empathize":
         said, is_generated = record["reply"]["text"], record["reply"]["source"] == "generated"
@@ -104,7 +103,7 @@ def _reply(models: Models, account: Account, what: str) -> Iterator[Line]:
         yield _line(account, record["opportunity"]["label"], lead_in=lead_in + stop.strip(), sentence=sentence)
 
 
-def _probe(models: Models, account: Account, what: str) -> Iterator[Line]:
+def _probe(models: Models, account: Account) -> Iterator[Line]:
     """Where none is written, the topic's fixed follow-up is asked, and the sentence is left empty."""
     jobs, options = Jobs(models, models.settings, lambda _: ()), models.settings.reply.options()
     if jobs.read_risk(ReadRisk(0, (), account.text, account.text)).risk.level == "none":
@@ -112,9 +111,13 @@ def _probe(models: Models, account: Account, what: str) -> Iterator[Line]:
         yield _line(account, "probe", sentence=written.sentence or "")
 
 
-def _candidates(models: Models, account: Account, what: str) -> Iterator[Line]:
+def _candidates(models: Models, what: str, account: Account) -> Iterator[Line]:
     if (kind := "probe" if what == "probes" else _label(models, account)) != "none":
-        yield from (_line(account, kind, sentence=item.draft.text) for item in candidates(models, account, kind)[1])
+        composer, options = models.composer, models.settings.reply.options()
+        subject = composer.understand(account.question, account.text, kind, options)
+        rivals = composer.rivals(subject, options, models.settings.seed_for(account.text))
+        for item in composer.candidates(subject, rivals, options):
+            yield _line(account, kind, sentence=item.draft.text)
 
 
 def score_sheet(path: Path) -> dict[str, Any]:
