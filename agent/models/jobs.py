@@ -11,6 +11,8 @@ from agent.records.turn_record import CauseRecord, Modalities, Rejection
 from agent.settings.schema import Settings
 from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings, Query
+from dialogue.policy.probing import bears_a_written_probe
+from dialogue.policy.summary import main_point
 from dialogue.risk.check import RiskCheck
 from dialogue.text.words import spoken_words
 from perception.opportunity.calibration import likelier_polarity
@@ -46,7 +48,7 @@ class Jobs:
         return Detected(command.job, opportunity, verdict.probabilities, modalities, _ms_since(began), findings)
 
     def write(self, command: Write, cancelled: Callable[[], bool] = lambda: False) -> Written:
-        if command.is_probe and self._may_be_grave(command.question, command.text):
+        if command.is_probe and not self._may_probe(command.question, command.text):
             return Written(command.job)
         seed = self._settings.seed_for(command.text)
         found = self._models.composer.compose(
@@ -63,12 +65,11 @@ class Jobs:
             command.job, sentence, found.focus, found.emotion, causes, found.distractors, rejected, found.timings_ms
         )
 
-    def _may_be_grave(self, question: str | None, text: str) -> bool:
-        """A probe needs more caution than a lead-in. Gravity says little of words that are not bad news."""
-        models = self._models
-        if not models.understanding.news(question, text).is_delicate:
-            return False
-        return models.detector.judge(question, text, Trace()).probabilities["negative"] >= models.threshold
+    def _may_probe(self, question: str | None, text: str) -> bool:
+        models, understanding = self._models, self._models.understanding
+        is_bad_news = models.detector.judge(question, text, Trace()).probabilities["negative"] >= models.threshold
+        meaning, news = understanding.meaning(question, text), understanding.news(question, text)
+        return bears_a_written_probe(meaning, news, is_bad_news)
 
     def _find(self, query: Query) -> Findings:
         understanding, question, text = self._models.understanding, query.question, query.text
@@ -86,7 +87,7 @@ class Jobs:
             meaning,
             covered=tuple(compress(query.open_points, is_covered[len(own) :])),
             is_aside=bool(own) and not is_covered[0],
-            main_point=understanding.focus(question, text).of(text) if query.wants_main_point else None,
+            main_point=main_point(text, understanding.focus(question, text)) if query.wants_main_point else None,
         )
 
     def _trace(self, stretches: tuple[float, ...]) -> Trace:

@@ -74,7 +74,9 @@ class Answers:
             agenda.leave_alone()
         if not turn.opportunity:
             return self.go_on("the detector failed", self._phrases.fresh(self._gentle_thanks))
-        if agenda.summary and turn.findings.main_point and is_quotable and not agenda.probing.is_left_alone:
+        # After a hold, as with probes: what they say next is often about the hold.
+        is_quotable &= may_probe and not agenda.probing.is_left_alone
+        if agenda.summary and turn.findings.main_point and is_quotable:
             agenda.summary.note(agenda.index, turn.findings.main_point, 1 - turn.opportunity.probabilities["none"])
         move = self._to_open_answer(turn, turn.opportunity, is_branching)
         return self._probe(move) if may_probe else move

@@ -1,15 +1,16 @@
 """The closing summary. It quotes the person, so that it can put no words in their mouth."""
 
+import re
 from dataclasses import dataclass
 
 from dialogue.policy.moves import Move, Prompt
 from dialogue.policy.wording import SummaryWords
 from dialogue.text.lexicon import STOP_WORDS
-from dialogue.text.words import spoken_words, stem
+from dialogue.text.words import Span, spoken_words, stem
 from dialogue.understanding.meaning import Request
 
 MIN_WORDS, MAX_WORDS, MIN_CONTENT_WORDS = 4, 30, 2
-BARE_WORDS = 4
+BARE_WORDS, MAX_ADDED_WORDS = 4, 8
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Point:
     topic: int
     text: str
     weight: float
+
+
+def main_point(text: str, focus: Span) -> str:
+    """The focus, taken on to the end of its clause where that is near. A question is no point."""
+    rest = re.match(r"([^.,;:!?…]*)(.?)", text[focus.end :])
+    assert rest
+    if not focus.of(text) or len(spoken_words(rest[1])) > MAX_ADDED_WORDS:
+        return focus.of(text)
+    return "" if "?" in focus.of(text) + rest[2] else focus.of(text) + rest[1]
 
 
 class Summary:

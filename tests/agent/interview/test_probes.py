@@ -9,6 +9,8 @@ from agent.models.jobs import Jobs
 from agent.replay.driver import respond
 from agent.settings.schema import load_settings
 from dialogue.policy.conditions import CONDITIONS
+from dialogue.policy.summary import main_point
+from dialogue.text.words import Span
 from dialogue.understanding.meaning import News
 from tests.agent.interview.talk import Talk, protocol_of
 from tests.support import stand_in_models
@@ -183,3 +185,16 @@ def test_no_probe_is_written_about_bad_news_that_may_be_grave(text, is_written):
     models.understanding.told[text] = News(is_delicate=True)
     command = Write(1, None, text, "probe", models.settings.reply.options(), ())
     assert bool(Jobs(models, models.settings, lambda stretch: ()).write(command).sentence) == is_written
+
+
+@pytest.mark.parametrize(
+    ("text", "point"),
+    [
+        ("Well, the trip is where the solo is, so I may miss it.", "the trip is where the solo is"),
+        ("the trip is where the solo was going to be and i had set my heart on it", "the trip is where the solo"),
+        ("You think the trip is where the solo is? No.", ""),
+    ],
+)
+def test_a_point_is_quoted_to_the_end_of_its_clause_and_is_never_a_question(text, point):
+    start = text.index("the trip")
+    assert main_point(text, Span(start, start + len("the trip is where the solo"))) == point
