@@ -41,6 +41,7 @@ from dialogue.understanding.reader import DEATH_PROBABILITY
 from perception.opportunity.checkpoint import read_declaration
 
 LISTENING = "dialogue/data/listening.jsonl (model-written, model-labelled)"
+SENTENCES = "dialogue/data/sentences.csv (model-written)"
 RISK_FILES = ("risk", "risk_questions", "risk_replies", "wishes")
 REAL_WORDS = (
     "Real words, model-labelled in dialogue/data/risk_labels.csv: C-SSRS posts with people's ratings "
@@ -48,10 +49,11 @@ REAL_WORDS = (
     "HappyDB, iSarcasm and EmpatheticDialogues (docs/training.md)"
 )
 LABELLED_WORDS = (
-    "Real words, with model-labelled classes and model-written sentences in dialogue/data/empathy_labels.csv: "
+    "Real words, with model-labelled classes in dialogue/data/empathy_labels.csv: "
     "ISEAR, HappyDB, Dreaddit, iSarcasm, AnnoMI, CORAAL, Switchboard and EmpatheticDialogues (docs/training.md)"
 )
 CHECKPOINT_SUFFIXES = (".checkpoint", ".words.checkpoint", ".fusion.checkpoint")
+FURTHER_RATE_SHARE = 0.5  # At the full rate, a short run unsettles what an encoder had learnt.
 TRAINING_FACES, UNSEEN_FACES = 900, 200
 
 
@@ -90,8 +92,9 @@ def with_card(
     return card
 
 
-def _schedule(default: Schedule, models: Models, epochs: float | None) -> Schedule:
-    return replace(default, epochs=epochs or default.epochs, seed=models.settings.seed)
+def _schedule(default: Schedule, models: Models, epochs: float | None, is_further: bool = False) -> Schedule:
+    rate = default.learning_rate * (FURTHER_RATE_SHARE if is_further else 1)
+    return replace(default, epochs=epochs or default.epochs, learning_rate=rate, seed=models.settings.seed)
 
 
 def _train_gee(
@@ -115,8 +118,8 @@ def _train_speaker(
         print("Training on model-written answers alone, which does far worse: give --data", file=sys.stderr)
     dtype = torch.bfloat16 if has_bfloat16(models.device) else torch.float32
     model = CausalModel(models.store.hub_model(base), [], models.device, dtype)
-    figures = speaker.train_speaker(model, speaker.speaker_answers(real, written_answers()), out, schedule, start)
-    return {"base": base, "data": [LABELLED_WORDS, LISTENING] if real else [LISTENING], "figures": figures}
+    figures = speaker.train_speaker(model, real + written_answers(), out, schedule, start)
+    return {"base": base, "data": [*[LABELLED_WORDS] * bool(real), LISTENING, SENTENCES], "figures": figures}
 
 
 def _train_critic(models: Models, out: Path, data: Path | None, epochs: float | None) -> dict[str, Any]:
@@ -139,7 +142,7 @@ def _train_focus(models: Models, out: Path, data: Path | None, epochs: float | N
 def _train_risk(
     models: Models, out: Path, data: Path | None, epochs: float | None, start: Path | None = None
 ) -> dict[str, Any]:
-    base, schedule = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs)
+    base, schedule = models.settings.models.risk, _schedule(risk.SCHEDULE, models, epochs, bool(start))
     sources = [f"dialogue/data/{name}.jsonl (model-written, model-labelled)" for name in RISK_FILES] + [LISTENING]
     if has_data(data):
         sources.append(REAL_WORDS)
@@ -221,7 +224,7 @@ def _train_detector(
             cached_bank(cache / "faces.npz", lambda: face_bank(faces / archive, models.faces, count)),
         )
 
-    text_base, schedule = models.store.hub_model(base), _schedule(words.SCHEDULE, models, epochs)
+    text_base, schedule = models.store.hub_model(base), _schedule(words.SCHEDULE, models, epochs, bool(start))
     if start:
         figures = detector.retrain_words(start, text_base, *examples, out, schedule, models.device)
     else:

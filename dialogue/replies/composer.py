@@ -15,12 +15,11 @@ from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.options import ReplyOptions
 from dialogue.replies.prompts import MARKED_WORDS, marked_prompt
 from dialogue.replies.speaker import Draft, Speaker, Steering
-from dialogue.text.words import spoken_words, words
+from dialogue.replies.variety import avoided
+from dialogue.text.words import spoken_words
 from dialogue.understanding.reader import Understanding
 
 CANDIDATES = 3
-# Such sentences tend to tell people what they did. Read blind, they were the least apt and most often hurtful.
-POOR_OPENINGS = ("no", "so", "you", "you're", "you've", "you'd", "that's")
 
 # Plain S1's distractors: utterances that have nothing to do with the answer.
 UNRELATED = (
@@ -76,13 +75,13 @@ class Composer:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Reflection | None:
         """`kind` is "negative", "positive" or "probe". `earlier` holds this interview's sentences so far."""
-        if not spoken_words(text) or (kind == "probe" and not self.may_probe(question, text)):
+        if not spoken_words(text) or (kind == "probe" and self.speaker.prompter is marked_prompt):
             return None
         began = perf_counter()
         subject = self.understand(question, text, kind, options)
         rivals = self.rivals(subject, options, seed)
         understood = perf_counter()
-        candidates = self.candidates(subject, rivals, options, earlier, cancelled)
+        candidates = self.candidates(subject, rivals, options, seed, earlier, cancelled)
         return Reflection(
             subject.focus,
             subject.reading.emotion,
@@ -92,13 +91,6 @@ class Composer:
             [{"text": item.draft.text, "reason": item.objection} for item in candidates if item.objection],
             {"causes": round(1000 * (understood - began)), "generate": round(1000 * (perf_counter() - understood))},
         )
-
-    def may_probe(self, question: str | None, text: str) -> bool:
-        """After grave news any particular question may press for what they cannot bear to tell."""
-        news = self.understanding.news(question, text)
-        declines = self.understanding.meaning(question, text).request in ("pass", "stop", "withdraw")
-        is_grave = news.gravity == "grave" or news.tells_of_death
-        return self.speaker.prompter is not marked_prompt and not (is_grave or declines)
 
     def read_ahead(self, question: str | None, text: str) -> None:
         """Have the speaker read an unfinished answer, so that only its new words are left when it ends."""
@@ -128,15 +120,14 @@ class Composer:
         subject: Subject,
         rivals: Sequence[Context],
         options: ReplyOptions,
+        seed: int,
         earlier: Sequence[str] = (),
         cancelled: Callable[[], bool] = lambda: False,
     ) -> list[Candidate]:
         """Best first."""
         context = subject.context
-        reflections = [sentence for sentence in earlier if not sentence.endswith("?")]
-        avoided = [*POOR_OPENINGS, *(words(reflections[-1])[:1] if reflections and context.polarity else ())]
         count, steering = CANDIDATES if options.second_try else 1, Steering(options.alpha, options.beta)
-        drafts = self.speaker.write(context, rivals, steering, count, avoided, cancelled)
+        drafts = self.speaker.write(context, rivals, steering, count, avoided(context.kind, earlier, seed), cancelled)
         found = [self._judge(draft, subject, earlier, options) for draft in drafts]
         return sorted(found, key=lambda item: -sum(item.judgement))
 

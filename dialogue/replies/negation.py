@@ -13,7 +13,9 @@ _IMPLIED = word_set("""
     stop stopped stops quit lost lose losing failed fail refused refuses denied missed miss forgot forgotten gone
     zero impossible instead stuck ignored ignores ignoring skipped only
 """)
-_IDIOMS = re.compile(r"\b(no wonder|(can't|couldn't) (wait|believe|stop|be \w+er|help)|not only)\b", re.IGNORECASE)
+_IDIOMS = re.compile(
+    r"\b(no wonder|(can't|couldn't) (wait|believe|stop|be \w+er|help|(be|have been) easy)|not only)\b", re.IGNORECASE
+)
 # In "no my wife left", written without its comma, the "no" answers the question and denies nothing that follows.
 _BARE_NO = re.compile(
     r"^(\w+ )?(no|not (really|anymore|now|yet|lately|much|at all))(?= (my|our|an?|the|some(body|one)|s?he|they)\b)",

@@ -1,7 +1,7 @@
 """Writes a few candidate sentences, each steered by RSA and kept to the allowed words."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -12,9 +12,14 @@ from dialogue.decoding.interface import Writer
 from dialogue.replies.context import Context
 from dialogue.replies.prompts import Prompter
 from dialogue.replies.rsa import pragmatic_step
+from dialogue.replies.variety import Avoided
 from dialogue.replies.vocabulary import TokenTree, allowed_words
+from dialogue.text.words import words
 
 MAX_TOKENS = 30
+# RSA chooses among the tokens that S0 finds this likely, as a share of its best. Beyond them it garbles.
+PLAUSIBLE_SHARE = 0.2
+SURE_LISTENER = 0.98  # From here on RSA changes next to nothing, so the distractors are read no further.
 
 
 @dataclass(frozen=True)
@@ -51,33 +56,37 @@ class Speaker:
         distractors: Sequence[Context],
         steering: Steering,
         count: int = 1,
-        avoided_openings: Collection[str] = (),
+        avoided: Avoided | None = None,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> list[Draft]:
         """One for each of the `count` likeliest openings, then greedy. Without distractors this is S0."""
-        openings, within = self._trees(context, avoided_openings)
+        openings, within = self._trees(context, avoided or Avoided())
         end, width = self._marks["?" if context.kind == "probe" else "."], 1 + len(distractors)
         reader = self.model.reader([self.prompter(self.model, item) for item in (context, *distractors)])
         drafts = [Draft(listener=torch.full((width,), -math.log(width))) for _ in range(count)]
-        # Each unfinished draft, with its place among the allowed words and its first row in the reader.
-        going = [(draft, openings, 0) for draft in drafts]
+        # Each unfinished draft, with its place among the allowed words and its rows in the reader.
+        going = [(draft, openings, range(width)) for draft in drafts]
         while going and not cancelled():
             stepped = []
-            for rank, (draft, node, row) in enumerate(going):
+            for rank, (draft, node, rows) in enumerate(going):
                 choices = dict(node.children)
                 if node.ends_word:
                     choices = within.children | choices
                     if draft.tokens[-1] != self._marks[","]:
                         choices = {self._marks[","]: TokenTree(ends_word=True), end: TokenTree()} | choices
-                _extend(draft, reader.logits[row : row + width], list(choices), steering, rank * (not draft.tokens))
-                stepped.append((draft, choices[draft.tokens[-1]], row))
-            rows = [row + at for _, _, row in stepped for at in range(width)]
-            reader.read(rows, [draft.tokens[-1] for draft, _, _ in stepped for _ in range(width)])
-            going = []
-            for at, (draft, node, _) in enumerate(stepped):
-                draft.states.append(reader.states[at * width])
+                place = (0, 1) if draft.tokens else (rank, count)
+                _extend(draft, reader.logits[rows.start : rows.stop], list(choices), steering, *place)
+                stepped.append((draft, choices[draft.tokens[-1]], rows[: len(draft.listener)]))
+            reader.read(
+                [row for _, _, rows in stepped for row in rows],
+                [draft.tokens[-1] for draft, _, rows in stepped for _ in rows],
+            )
+            going, first = [], 0
+            for draft, node, rows in stepped:
+                draft.states.append(reader.states[first])
                 if (node.children or node.ends_word) and len(draft.tokens) < MAX_TOKENS:
-                    going.append((draft, node, at * width))
+                    going.append((draft, node, range(first, first + len(rows))))
+                first += len(rows)
         for draft in drafts:
             draft.text = self.model.tokenizer.decode(draft.tokens).strip()
         return drafts
@@ -93,20 +102,22 @@ class Speaker:
             draft.states.append(reader.states[0])
         return draft
 
-    def _trees(self, context: Context, avoided_openings: Collection[str]) -> tuple[TokenTree, TokenTree]:
+    def _trees(self, context: Context, avoided: Avoided) -> tuple[TokenTree, TokenTree]:
         openings, within = TokenTree(), TokenTree()
-        for word in sorted(allowed_words(context)):
+        for word in sorted(allowed_words(context) - avoided.words.difference(words(context.said))):
             within.add(self._spell("I" if word == "i" else word))
-            if word.lower() not in avoided_openings:
+            if word.lower() not in avoided.openings:
                 openings.add(self._spell(word[0].upper() + word[1:]))
         return openings, within
 
 
-def _extend(draft: Draft, logits: Tensor, allowed: list[int], steering: Steering, rank: int) -> None:
-    """By the token that S1 puts at `rank`."""
+def _extend(draft: Draft, logits: Tensor, allowed: list[int], steering: Steering, rank: int, choosing: int) -> None:
+    """By the token that S1 puts at `rank`, of at least `choosing`."""
     speaker = logits[:, allowed].log_softmax(1)
     pragmatic, listener = pragmatic_step(speaker, draft.listener, steering.alpha, steering.beta)
-    chosen = int(pragmatic.topk(rank + 1).indices[rank])
-    draft.listener = listener[:, chosen]
+    least = min(speaker[0].max() + math.log(PLAUSIBLE_SHARE), speaker[0].topk(choosing).values[-1])
+    chosen = int(pragmatic.masked_fill(speaker[0] < least, -math.inf).topk(rank + 1).indices[rank])
+    is_sure = listener[0, chosen] >= math.log(SURE_LISTENER)
+    draft.listener = listener[: 1 if is_sure else None, chosen]
     draft.tokens.append(allowed[chosen])
     draft.log_probabilities.append(float(logits[0, allowed[chosen]] - logits[0].logsumexp(0)))

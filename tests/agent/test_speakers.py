@@ -134,7 +134,7 @@ def test_another_family_runs_behind_the_same_rsa_and_vocabulary(models, tiny, na
 
 def test_the_emotion_baseline_goes_on_from_the_speakers_adapter(tiny, tmp_path):
     first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
-    examples = training.speaker_answers([], written_answers())[:120]
+    examples = [answer for answer in written_answers() if answer.reflections][:120]
     training.train_speaker(CausalModel(tiny["llama"], [], "cpu"), examples, first, training.SCHEDULE)
     tuned = CausalModel(tiny["llama"], [first], "cpu")
     training.train_emotion_speaker(tuned, chat_prompt, examples[:60], lambda context: "sad", second)

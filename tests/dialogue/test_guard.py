@@ -29,6 +29,7 @@ def context(said, polarity="negative", question=None):
         ("my brother and I fight", "It must hurt when your brother fights.", "only half of the subject"),
         ("it was terrifying", "It sounds like you feel terrifying.", "a quality for a feeling"),
         ("I didn't get the promotion", "Getting the promotion sounds hard.", "flipped negation"),
+        ("I didn't get the promotion", "Getting the promotion can't have been easy.", "flipped negation"),
         ("my son calls to shout", "It hurts that your son doesn't call.", "flipped negation"),
         ("oh great, the boiler broke", "The boiler breaking sounds great.", "against the polarity"),
         ("my mother died", "Your mother dying sounds frustrating.", "not said: frustrating"),
@@ -134,3 +135,7 @@ def test_the_speaker_is_offered_words_that_fit_how_grave_the_news_is():
     assert offered("serious") == {"frustrating", "devastating"}
     assert offered("grave") == {"devastating"}
     assert offered("grave", "the funeral was frustrating") == {"devastating", "frustrating"}
+
+
+def test_saying_that_it_cannot_be_easy_denies_nothing():
+    assert objection("Working nights can't be easy.", context("I work nights")) is None

@@ -8,6 +8,8 @@ import torch
 from torch.testing import assert_close
 
 from agent import Harken
+from agent.interview.commands import Write
+from agent.models.jobs import Jobs
 from dialogue.causes.distractors import sample_distractors
 from dialogue.causes.emotions import BY_POLARITY
 from dialogue.causes.gee import cause_scores
@@ -16,6 +18,7 @@ from dialogue.replies.context import Context
 from dialogue.replies.critic import Judgement, features
 from dialogue.replies.mishearing import echoes_mishearing
 from dialogue.replies.speaker import Draft, Steering
+from dialogue.replies.variety import Avoided
 from dialogue.replies.vocabulary import allowed_words
 from dialogue.text.words import words
 from tests.support import PLAIN
@@ -88,7 +91,7 @@ def test_even_wild_steering_keeps_to_the_allowed_words(models):
 
 def test_an_opening_is_not_used_twice_running(models):
     opening = words(first(models, [], Steering(0, 0.9)).text)[0]
-    assert words(first(models, [], Steering(0, 0.9), avoided_openings=[opening]).text)[0] != opening
+    assert words(first(models, [], Steering(0, 0.9), avoided=Avoided({opening})).text)[0] != opening
 
 
 def test_the_critic_learns_from_what_it_will_be_shown(models):
@@ -111,11 +114,16 @@ def test_the_critic_picks_one_sentence_or_none(models, apt, sentence):
 def test_nothing_particular_is_asked_about_grave_news(full_size):
     models = full_size._models
     options = models.settings.reply.options()
-    assert models.composer.compose(None, "My son was killed in a crash last spring.", "probe", options, 0) is None
-    assert not models.composer.may_probe(None, "It was a rough year, and I would rather leave it at that.")
-    asked = models.composer.compose(None, "I started keeping bees on the roof last spring.", "probe", options, 0)
-    assert "bees" in asked.sentence
-    assert asked.sentence.endswith("?")
+    jobs = Jobs(models, models.settings, lambda stretch: ())
+
+    def probe(text):
+        return jobs.write(Write(1, None, text, "probe", options, ())).sentence
+
+    assert probe("My son was killed in a crash last spring.") is None
+    assert probe("It was a rough year, and I would rather leave it at that.") is None
+    asked = probe("I started keeping bees on the roof last spring.")
+    assert "bees" in asked
+    assert asked.endswith("?")
 
 
 @pytest.mark.parametrize(

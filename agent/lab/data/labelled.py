@@ -2,18 +2,20 @@
 
 import csv
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
 from agent.lab.data.examples import DATA, held_out, read_listening
 from agent.lab.data.folder import has_data
-from agent.lab.data.people import Account, read_accounts
+from agent.lab.data.people import Account, key_of, read_accounts
 from dialogue.text.words import spoken_words
 
-LABELS = DATA / "empathy_labels.csv"
+LABELS, SENTENCES = DATA / "empathy_labels.csv", DATA / "sentences.csv"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class LabelledAnswer:
     death: bool | None = None
     mixed: bool | None = None
     reflections: tuple[str, ...] = ()
-    probe: str = ""
+    probes: tuple[str, ...] = ()
     source: str = "listening"
     is_held_out: bool = False  # For tuning. The test part of the real words has no labels.
 
@@ -53,8 +55,8 @@ def real_answers(data: Path | None) -> list[LabelledAnswer]:
             row["gravity"] or None,
             bool(row["death"]),
             bool(row["mixed"]),
-            tuple(filter(None, (row["reflection"], row["other_reflection"]))),
-            row["probe"],
+            _sentences()[account.key, row["label"]],
+            _sentences()[account.key, "probe"],
             account.source,
             account.part == "tune",
         )
@@ -72,11 +74,22 @@ def written_answers() -> list[LabelledAnswer]:
             item.gravity,
             item.death,
             item.mixed,
-            (item.reply,) if item.label != "none" else (),
+            _sentences()[key_of(item.text), item.label],
+            _sentences()[key_of(item.text), "probe"],
             is_held_out=held_out(item.text),
         )
         for item in read_listening()
     ]
+
+
+@cache
+def _sentences() -> defaultdict[tuple[str, str], tuple[str, ...]]:
+    """By the answer's key and their kind."""
+    found = defaultdict[tuple[str, str], tuple[str, ...]](tuple)
+    with SENTENCES.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            found[row["key"], row["kind"]] += (row["sentence"],)
+    return found
 
 
 def find_words(part: str, text: str) -> range:

@@ -28,11 +28,11 @@ class Account(NamedTuple):
     @property
     def key(self) -> str:
         """Our labels name a text by this, so that the project holds none of it."""
-        return _digest(self.text)
+        return key_of(self.text)
 
     @property
     def part(self) -> Part:
-        share = int(_digest(self.group), 16) % 20
+        share = int(key_of(self.group), 16) % 20
         return "test" if share < 5 else "tune" if share < 7 else "train"
 
 
@@ -56,7 +56,10 @@ def read_accounts(data: Path | None, source: str) -> list[Account]:
 def _coraal(rows: list[dict[str, Any]]) -> Iterator[Account]:
     for interview, group in groupby(rows, lambda row: row["interview"]):
         turns = [(row["speaker"], " ".join(word for word, *_ in row["words"])) for row in group]
-        ((interviewee, _),) = Counter(speaker for speaker, text in turns for _ in text.split()).most_common(1)
+        said = Counter(speaker for speaker, text in turns for _ in text.split())
+        asked = Counter(speaker for speaker, text in turns if text.endswith("?"))
+        # Not simply whoever says most, as some interviewers do.
+        interviewee = max(said, key=lambda speaker: said[speaker] / (1 + asked[speaker]))
         yield from _answers("coraal", person_of(interview), turns, {interviewee})
 
 
@@ -87,5 +90,5 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
 
 
-def _digest(text: str) -> str:
+def key_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]

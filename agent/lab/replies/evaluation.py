@@ -18,7 +18,7 @@ from agent.lab.detector.evaluation import LabelledCase
 from agent.lab.figures.intervals import describe, jackknife, mean_with_interval
 from agent.lab.figures.tables import table
 from agent.lab.replies.metrics import coverage, distinct_2
-from agent.lab.replies.training import speaker_answers, train_emotion_speaker
+from agent.lab.replies.training import train_emotion_speaker
 from agent.lab.training.cached_weights import cached_classifier, cached_weights
 from agent.lab.training.loop import Schedule
 from agent.models.language_models import fingerprint, load_speaker
@@ -93,7 +93,7 @@ def _emotion_composer(models: Models, data: Path | None) -> Composer:
     pairing, options = models.pairing("speaker"), models.settings.reply
     if not pairing.adapters:
         return models.composer
-    examples = speaker_answers(real_answers(data), written_answers())
+    examples = real_answers(data) + written_answers()
 
     def emotion_of(context: Context) -> str:
         return models.gee.read(context.focus, options.emotions, context.polarity).emotion
@@ -118,7 +118,7 @@ def _replies(models: Models, with_emotion: Composer, case: CausedCase) -> Iterat
     for system, kind in SYSTEMS.items():
         composer, given = (with_emotion, told) if system == "S0+Emotion" else (models.composer, understood)
         rivals = composer.rivals(given, replace(options, speaker=kind), seed)
-        ((draft, _, objection),) = composer.candidates(given, rivals, options)
+        ((draft, _, objection),) = composer.candidates(given, rivals, options, seed)
         sentence, spoken = draft.text, None if objection else draft.text
         yield {
             "system": system,

@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from agent.interview.commands import ReadRisk, Write
 from agent.lab.data.folder import find_data
-from agent.lab.data.people import Account, Part, read_accounts
+from agent.lab.data.labelled import real_answers
+from agent.lab.data.people import Account, Part, key_of, read_accounts
 from agent.lab.data.switchboard import read_labelled_turns
 from agent.models.jobs import Jobs
 from agent.models.loader import Models
@@ -73,15 +74,16 @@ def write_sheet(models: Models, what: str, part: Part, data: Path | None, limit:
 
 
 def _accounts(data: Path | None, part: Part, what: str, seed: int) -> dict[str, list[Account]]:
-    """By source, shuffled."""
+    """By source, shuffled. The speaker learnt from none of them."""
     trained = {turn.call for turn in read_labelled_turns(find_data(data, "switchboard/conversations.zip"))}
+    answered = {key_of(answer.text) for answer in real_answers(data) if answer.reflections or answer.probes}
     sources = {}
     for source in SHARES[what]:
         found = {
             item.key: item
             for item in read_accounts(data, source)
             if item.part == part and len(item.text.split()) >= LEAST_WORDS[what]
-            if part != "test" or item.group not in trained
+            if item.key not in answered and (part != "test" or item.group not in trained)
         }
         sources[source] = random.Random(seed).sample(list(found.values()), len(found))
     return sources
@@ -115,8 +117,8 @@ def _candidates(models: Models, what: str, account: Account) -> Iterator[Line]:
     if (kind := "probe" if what == "probes" else _label(models, account)) != "none":
         composer, options = models.composer, models.settings.reply.options()
         subject = composer.understand(account.question, account.text, kind, options)
-        rivals = composer.rivals(subject, options, models.settings.seed_for(account.text))
-        for item in composer.candidates(subject, rivals, options):
+        seed = models.settings.seed_for(account.text)
+        for item in composer.candidates(subject, composer.rivals(subject, options, seed), options, seed):
             yield _line(account, kind, sentence=item.draft.text)
 
 

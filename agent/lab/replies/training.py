@@ -1,7 +1,6 @@
 """Trains the speaker on reflections and probes that were written for real answers."""
 
 import random
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,33 +11,18 @@ from agent.lab.training.language_model import Example, perplexity, tune_language
 from agent.lab.training.loop import Schedule
 from dialogue.decoding.causal import CausalModel
 from dialogue.decoding.interface import Continuation
-from dialogue.replies.context import NEEDS_QUESTION_WORDS, Context
+from dialogue.replies.context import Context
 from dialogue.replies.prompts import Prompter, chat_prompt
-from dialogue.text.words import Span, plain, word_spans, words
+from dialogue.text.words import Span, plain, word_spans
 
 SCHEDULE = Schedule(epochs=1, learning_rate=6e-4, batch_size=6)
 RANK = 8
 FROZEN_LAYERS = 12
 UNPUNCTUATED_SHARE = 0.25
-WRITTEN_SHARE = 0.1  # Of the real answers' number. They teach short answers that need their question.
-OVERUSED = {"must", "painful", "sounds", "imagine"}  # In the replies of listening.jsonl.
+PROBED_SHARE = 0.6  # Of the answers that also have reflections. Probes are learnt sooner.
 HELD_OUT_SHARE = 0.02
 EMOTION_SCHEDULE = Schedule(epochs=1, learning_rate=2e-4, batch_size=6)
 EMOTION_EXAMPLES = 200
-
-
-def speaker_answers(real: Sequence[LabelledAnswer], written: Sequence[LabelledAnswer]) -> list[LabelledAnswer]:
-    """The real answers that have sentences, and a few model-written ones; all of those if there are no real ones."""
-    real = [answer for answer in real if answer.reflections or answer.probe]
-    written = [answer for answer in written if answer.reflections]
-    if not real:
-        return written
-    short = [
-        answer
-        for answer in written
-        if len(words(answer.text)) <= NEEDS_QUESTION_WORDS and not OVERUSED.intersection(words(answer.reflections[0]))
-    ]
-    return real + random.Random(0).sample(short, min(len(short), round(WRITTEN_SHARE * len(real))))
 
 
 def sentences(answer: LabelledAnswer) -> list[tuple[Context, str]]:
@@ -47,12 +31,11 @@ def sentences(answer: LabelledAnswer) -> list[tuple[Context, str]]:
     spans = word_spans(text)
     inside = [spans[at] for at in answer.focus] or spans[-1:]
     focus = Span(inside[0].start, inside[-1].end)
-    written = [*((answer.label, sentence) for sentence in answer.reflections), ("probe", answer.probe)]
-    spoken = [(kind, re.split(r"(?<=[.!?]) (?=[A-Z])", sentence)[0].replace("-", " ")) for kind, sentence in written]
+    probes = answer.probes if not answer.reflections or is_among(answer.text[2:], PROBED_SHARE) else ()
     return [
-        (Context.around(answer.question, text, focus, kind), sentence.replace("’", "'"))
-        for kind, sentence in spoken
-        if re.fullmatch(r"[\w'’, ]+[.?]", sentence)
+        (Context.around(answer.question, text, focus, kind), sentence)
+        for kind, written in ((answer.label, answer.reflections), ("probe", probes))
+        for sentence in written
     ]
 
 
@@ -60,9 +43,10 @@ def train_speaker(
     model: CausalModel, answers: Sequence[LabelledAnswer], out: Path, schedule: Schedule, start: Path | None = None
 ) -> dict[str, float]:
     def examples(held: bool) -> list[Example]:
-        chosen = [sentences(answer) for answer in answers if is_among(answer.text, HELD_OUT_SHARE) == held]
+        chosen = [sentences(answer) for answer in written if is_among(answer.text, HELD_OUT_SHARE) == held]
         return [[_continuation(model, chat_prompt, *pair) for pair in pairs] for pairs in chosen if pairs]
 
+    written = [answer for answer in answers if answer.reflections or answer.probes]
     train, valid = examples(held=False), examples(held=True)
     tune_language_model(model, train, RANK, schedule, out.with_suffix(".checkpoint"), FROZEN_LAYERS, start)
     save_adapter(model.network, out, prompt="chat")
