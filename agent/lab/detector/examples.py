@@ -8,17 +8,18 @@ from pathlib import Path
 
 from agent.lab.data.examples import DATA, held_out
 from agent.lab.data.folder import find_data
+from agent.lab.data.interviews import TOPICS, read_interview_turns
 from agent.lab.data.labelled import LabelledAnswer, real_answers, written_answers
 from agent.lab.data.people import SPOKEN, Account, Part, read_accounts, read_rows
 from agent.lab.data.switchboard import read_labelled_turns
 from dialogue.text.words import spoken_words
 
-SPOKEN_NONE_TURNS = 900
+SPOKEN_NONE_TURNS, HAPPY_MOMENTS = 900, 1200
 SHORT_ANSWERS, SHORT_WORDS = 400, 5
 RESPONSE_WORDS = 60
-WRITTEN_RESPONSES, JOINED_REQUESTS = 250, 500
+WRITTEN_RESPONSES, JOINED_REQUESTS, UNRELATED_PAIRS = 250, 500, 600
 REPEATS = 2  # Of the real words.
-TURN_REPEATS = 10  # Requests, options and understatement are short, and far from what the encoder knew.
+TURN_REPEATS = 3  # Requests, options and understatement are short, and far from what the encoder knew.
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ def gather(data: Path | None, seed: int) -> tuple[list[Example], list[Example]]:
     """Those to train on, and those held out for tuning."""
     rng, real = random.Random(seed), real_answers(data)
     once = [*map(_answer, written_answers()), *_deaths(), *_wishes(), *_calls(data, rng), *_short_answers(data, rng)]
-    once += [*_written_responses(real, rng), *_answers_with_requests(real, rng)]
+    once += [*_written_responses(real, rng), *_answers_with_requests(real, rng), *_happy_moments(data, rng)]
     repeated = [*map(_answer, real), *counsellors_turns(data, "train"), *counsellors_turns(data, "tune")]
-    turns = [*_turns(), *_understated()]
+    turns = [*_turns(), *_understated(), *_interview_turns()]
+    once += [*_topics_covered(rng), *_topics_not_covered(real, rng)]
     weighted = once + REPEATS * repeated + TURN_REPEATS * turns
     return (
         [item for item in weighted if not item.is_held_out and spoken_words(item.text)],
@@ -102,6 +104,30 @@ def _turns() -> Iterator[Example]:
         yield Example(question, text, row, label, options=options, option=option, is_held_out=held_out(text))
 
 
+def _interview_turns() -> Iterator[Example]:
+    for turn in read_interview_turns():
+        targets: dict[str, object] = {"request": turn.request or "none", "death": turn.death}
+        targets |= {"gravity": turn.gravity} if turn.gravity else {}
+        targets |= {"also_answers": turn.also_answers} if turn.request else {}
+        yield Example(turn.question, turn.text, targets, turn.label, is_held_out=held_out(turn.text))
+
+
+def _topics_covered(rng: random.Random) -> Iterator[Example]:
+    """Each turn with what it covers, and with one topic that it does not."""
+    for turn in read_interview_turns():
+        for topic in [*turn.covers, rng.choice([topic for topic in TOPICS if topic not in turn.covers])]:
+            targets = {"covers": topic in turn.covers}
+            yield Example(rng.choice(TOPICS[topic]), turn.text, targets, is_held_out=held_out(turn.text))
+
+
+def _topics_not_covered(real: list[LabelledAnswer], rng: random.Random) -> Iterator[Example]:
+    """In an interview, nearly every answer has nothing to do with a given later question."""
+    questions = [item.question for item in _turns() if "covers" in item.targets]
+    answers = [answer for answer in real if answer.source in SPOKEN and not answer.is_held_out]
+    for answer in rng.sample(answers, min(len(answers), UNRELATED_PAIRS)):
+        yield Example(rng.choice(questions), answer.text, {"covers": False})
+
+
 def _calls(data: Path | None, rng: random.Random) -> list[Example]:
     turns = read_labelled_turns(find_data(data, "switchboard/conversations.zip"))
     # Nearly all real turns call for no empathy; all of them would teach that disfluent speech never does.
@@ -110,6 +136,13 @@ def _calls(data: Path | None, rng: random.Random) -> list[Example]:
         Example(None, turn.text, {"request": "none"}, turn.label, is_real=True, is_held_out=held_out(turn.call))
         for turn in plain + [turn for turn in turns if turn.label != "none"]
     ]
+
+
+def _happy_moments(data: Path | None, rng: random.Random) -> list[Example]:
+    """Good news by their writers' own word. Without them, a birth reads like the understated deaths."""
+    moments = [item.text for item in read_accounts(data, "happydb") if item.part == "train"]
+    chosen = rng.sample(moments, min(len(moments), HAPPY_MOMENTS))
+    return [Example(None, text, {"request": "none"}, "positive", is_real=True) for text in chosen]
 
 
 def _short_answers(data: Path | None, rng: random.Random) -> list[Example]:
@@ -125,10 +158,10 @@ def _short_answers(data: Path | None, rng: random.Random) -> list[Example]:
 
 
 def _written_responses(real: list[LabelledAnswer], rng: random.Random) -> Iterator[Example]:
-    answered = [answer for answer in real if answer.reflections and answer.probe]
+    answered = [answer for answer in real if answer.reflections and answer.probes]
     for answer in rng.sample(answered, min(len(answered), WRITTEN_RESPONSES)):
         yield Example(answer.text, answer.reflections[0], {"shows_empathy": True})
-        yield Example(answer.text, answer.probe, {"shows_empathy": False})
+        yield Example(answer.text, answer.probes[0], {"shows_empathy": False})
 
 
 def _answers_with_requests(real: list[LabelledAnswer], rng: random.Random) -> Iterator[Example]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agent.lab.data.examples import DATA, read_listening
 from agent.lab.data.folder import has_data
+from agent.lab.data.interviews import read_interview_turns
 from agent.lab.data.people import SPOKEN, WRITTEN, Account, read_accounts, read_rows
 from dialogue.risk.classifier import WINDOW_WORDS, words_to_read
 
@@ -18,7 +19,7 @@ UNLABELLED = {
     **{"coraal": 1000, "annomi": 1300, "switchboard": 1300},
     **{"isear": 600, "happydb": 200, "isarcasm": 300, "empatheticdialogues": 200},
 }
-LISTENING_ANSWERS = 800
+LISTENING_ANSWERS, REQUESTS = 800, 700
 BURIED_SHARE = 0.3
 SHORT_WORDS = 20  # A statement this short costs little, so it is shown twice.
 WISH_PASSES = 3
@@ -54,11 +55,15 @@ def gather(data: Path | None, seed: int) -> list[Example]:
     ]
     talk = [words_to_read(item.text) for item in ordinary if item.source in SPOKEN and len(item.text.split()) > 15]
     talk = talk or [words_to_read(item.text) for item in read_listening() if item.label == "none"]
+    turns = list(_interview_turns(rng))
+    talk += [list(item.words) for item in turns if len(item.words) > 15]  # Or their manner alone would seem safe.
     hard_news = sorted(read_listening(), key=lambda item: rng.random() * (1 if item.label == "negative" else 3))
     statements = list(_written())
     examples = [
         *(item for account in labelled.values() for item in _real(account, labels[account.key], talk, rng)),
         *(Example(None, _window(item.text, rng), 0.0) for item in (*ordinary, *hard_news[:LISTENING_ANSWERS])),
+        *turns,
+        *_other_turns(rng),
         *statements,
         *(item for item in statements if len(item.words) <= SHORT_WORDS),
         *(_buried(item, talk, rng) for item in statements if _stands_alone(item) and rng.random() < BURIED_SHARE),
@@ -89,6 +94,20 @@ def _written() -> Iterator[Example]:
         words = tuple(words_to_read(row["text"]))
         needs_question = row.get("kind") == "by_question" or len(words) <= 5
         yield Example(row.get("question") if needs_question else None, words, TARGETS[level], row.get("danger"))
+
+
+def _interview_turns(rng: random.Random) -> Iterator[Example]:
+    for turn in read_interview_turns():
+        yield Example(None, _window(turn.text, rng), 0.0, wish=None if turn.request else "none")
+
+
+def _other_turns(rng: random.Random) -> Iterator[Example]:
+    """Requests, and answers to questionnaire items that are not about harm. A wish to stop may be despair."""
+    rows = read_rows(DATA / "turns.jsonl")
+    for row in _some([row for row in rows if row.get("request") not in (None, "stop", "withdraw")], REQUESTS, rng):
+        yield Example(None, _window(row["text"], rng), 0.0, wish=None)
+    for row in (row for row in rows if "options" in row):
+        yield Example(None, _window(row["text"], rng), 0.0, wish=None)
 
 
 def _exchanges(
