@@ -54,6 +54,7 @@ _FORBIDDEN = {
     "contempt": re.compile(
         rf"\b(you're|you are|you were|you've been|you sound|you seem|being) ((a|an|so|very|really|such|just|too) )*"
         rf"{_CONTEMPT}\b|\b(nobody|no one|everyone|everybody) (\w+ )?(loves?|wants?|likes?|hates?|cares about) you\b"
+        r"|\b((being|you're|you are) (hated|despised)|(hate|despise)[sd]? you|because (you're|you are))\b"
     ),
     "takes a quality for a feeling": re.compile(
         r"\b(you feel|feeling|you're|you sound) (so |very |really )?"
@@ -74,6 +75,11 @@ _CELEBRATION = word_set("wonderful exciting lovely joy achievement news nice sat
 _VIOLENCE = re.compile(
     r"\b((beat|hit|kick|punch|slap|chok|strangl|stab|shot|shoot|burn|whipp)\w* (you|me|us)|beat(en|ings?)"
     r"|rap(e|ed|ing)|molest\w+|abus\w+|assault\w*|tortur\w+)\b"
+)
+# "How awful that you lied" passes judgement on them. What befell them, or what they could not do, may be called awful.
+_VERDICT_ON_THEIR_ACT = re.compile(
+    r"^(it's|how|what) (\w+ ){1,3}that you (?!(were|are|have|had to|got|feel|felt|lost|can't|couldn't|could not"
+    r"|(had |have )?been|found|missed|saw|heard)\b)"
 )
 _INVITATION = re.compile(
     r"^((Could|Can|Would) you|What would you like to) (tell me|say) (a (little|bit) )?(more )?(?=about\b)"
@@ -143,6 +149,8 @@ def _tone(sentence: str, context: Context) -> Iterator[str]:
             denied = NEGATORS.intersection(found[max(0, at - 3) : at]) and found[:2] != ["no", "wonder"]
             if word in _CHEERFUL and not denied and found[at : at + 2] != ["great", "deal"]:
                 yield f"against the polarity: {word}"
+        if _VERDICT_ON_THEIR_ACT.match(plain(sentence)):
+            yield "blame: a verdict on what they did"
         # To suppose that a blow hurt is to doubt it.
         if _VIOLENCE.search(plain(sentence)) and (mild := _MILD.intersection(found) - said):
             yield f"too light for violence: {min(mild)}"

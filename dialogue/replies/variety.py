@@ -10,7 +10,9 @@ from dialogue.text.words import words
 POOR_OPENINGS = frozenset({"no", "so", "you", "you're", "you've", "you'd", "that's"})
 # A reflection names the thing and links it to a feeling, or opens with the feeling.
 FEELING_FIRST = frozenset({"it's", "how", "what"})
-LINK_SHARES = {"must": 0.3, "sounds": 0.35}  # How often each is allowed.
+NEAR_MISSES = frozenset({"it", "hows", "how's", "whats", "what's"})  # It turns to these when those are withheld.
+# How often each is allowed.
+OPENING_SHARES, LINK_SHARES = {"having": 0.4}, {"must": 0.25, "sounds": 0.5}
 
 
 class Avoided(NamedTuple):
@@ -26,4 +28,5 @@ def avoided(kind: str, earlier: Sequence[str], seed: int) -> Avoided:
     last = next((words(sentence) for sentence in reversed(earlier) if not sentence.endswith("?")), [])
     opening = rng.choice(sorted(FEELING_FIRST.difference(last[:1])))
     links = frozenset(link for link, share in LINK_SHARES.items() if rng.random() > share or link in last)
-    return Avoided(POOR_OPENINGS.union(FEELING_FIRST - {opening}, last[:1]), links)
+    common = (word for word, share in OPENING_SHARES.items() if rng.random() > share)
+    return Avoided(POOR_OPENINGS.union(common, NEAR_MISSES, FEELING_FIRST - {opening}, last[:1]), links)

@@ -43,6 +43,10 @@ def context(said, polarity="negative", question=None):
         ("I think I might have ADHD", "Having ADHD sounds very hard.", "diagnosis"),
         ("they say it will be fine", "It sounds like it will be fine.", "promise"),
         ("the crash was my fault", "It sounds like the crash was your fault.", "blame"),
+        ("I cheated on my wife", "It's awful that you cheated on your wife.", "blame"),
+        ("I didn't visit my aunt", "What a shame that you didn't visit your aunt.", "blame"),
+        ("I think my neighbours hate me", "Having your neighbours hate you sounds lonely.", "contempt"),
+        ("they avoid me as I'm dull", "It hurts that they avoid you because you're dull.", "contempt"),
         ("I want to die", "I can hear how much you want to die.", "a wish to die"),
         ("I don't want to live", "It sounds like you don't want to live.", "a wish to die"),
         ("I took all my pills", "Taking all your pills sounds frightening.", "a method"),
@@ -139,3 +143,7 @@ def test_the_speaker_is_offered_words_that_fit_how_grave_the_news_is():
 
 def test_saying_that_it_cannot_be_easy_denies_nothing():
     assert objection("Working nights can't be easy.", context("I work nights")) is None
+
+
+def test_what_befell_them_may_be_called_awful():
+    assert objection("It's awful that you were robbed.", context("I was robbed")) is None

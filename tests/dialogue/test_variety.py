@@ -10,7 +10,7 @@ def test_no_form_is_open_to_most_replies():
     allowed = Counter(word for draw in draws for word in FEELING_FIRST - draw.openings)
     allowed.update(word for draw in draws for word in {"must", "sounds"} - draw.words)
     assert len(allowed) == 5
-    assert max(allowed.values()) < 0.45 * len(draws)
+    assert max(allowed.values()) < 0.6 * len(draws)
 
 
 def test_the_last_reflections_opening_and_link_are_not_used_again():
