@@ -94,13 +94,10 @@ class Speaker:
     @torch.inference_mode()
     def retrace(self, context: Context, sentence: str) -> Draft:
         """The draft that writing `sentence` would have left, for the critic to learn from."""
-        draft = Draft(sentence, self.model.encode(" " + sentence))
-        reader = self.model.reader([self.prompter(self.model, context)])
-        for token in draft.tokens:
-            draft.log_probabilities.append(float(reader.logits[0].log_softmax(0)[token]))
-            reader.read([0], [token])
-            draft.states.append(reader.states[0])
-        return draft
+        prompt, tokens = self.prompter(self.model, context), self.model.encode(" " + sentence)
+        reader = self.model.reader([prompt + tokens[:length] for length in range(len(tokens) + 1)])
+        likelihoods = reader.logits.log_softmax(1)[range(len(tokens)), tokens]
+        return Draft(sentence, tokens, likelihoods.tolist(), list(reader.states[1:]))
 
     def _trees(self, context: Context, avoided: Avoided) -> tuple[TokenTree, TokenTree]:
         openings, within = TokenTree(), TokenTree()
