@@ -234,7 +234,8 @@ def _train_detector(
         "base": base,
         "data": [
             LABELLED_WORDS,
-            "dialogue/data/{listening,turns,understated,wishes,loss}.jsonl (model-written, model-labelled)",
+            "dialogue/data/{listening,turns,interviews,understated,wishes,loss}.jsonl (model-written, model-labelled)",
+            "ISEAR and HappyDB, by the feeling that each writer reported",
             "AnnoMI's counsellors, with its experts' labels (Wu et al. 2022)",
             "Switchboard turns (Jurafsky et al. 1997; CC BY-NC-SA 3.0), model-labelled",
             "RAVDESS speech, actors 1 to 20 (Livingstone and Russo 2018; CC BY-NC-SA 4.0)",

@@ -67,9 +67,10 @@ class Jobs:
 
     def _may_probe(self, question: str | None, text: str) -> bool:
         models, understanding = self._models, self._models.understanding
-        is_bad_news = models.detector.judge(question, text, Trace()).probabilities["negative"] >= models.threshold
+        # Of either polarity, as grave news can be misread as good.
+        is_felt = models.detector.judge(question, text, Trace()).probabilities["none"] < 0.5
         meaning, news = understanding.meaning(question, text), understanding.news(question, text)
-        return bears_a_written_probe(meaning, news, is_bad_news)
+        return bears_a_written_probe(meaning, news, is_felt)
 
     def _find(self, query: Query) -> Findings:
         understanding, question, text = self._models.understanding, query.question, query.text

@@ -30,6 +30,7 @@ class Opportunity:
     hints_at_death: bool = False
     chosen: bool = False  # The label is an operator's, whatever the probabilities.
     gravity: Gravity = "serious"
+    is_delicate: bool = False  # There is some chance that the news is grave.
 
     @classmethod
     def of(cls, label: str, probabilities: Mapping[str, float], threshold: float, news: News) -> "Opportunity":
@@ -37,7 +38,9 @@ class Opportunity:
         felt = probabilities["negative"] + (probabilities["positive"] if is_grave else 0)
         if (is_grave or news.tells_of_death) and felt >= GRAVE_SHARE * threshold and threshold < 1:
             label = "negative"
-        return cls(label, probabilities, threshold, news.is_mixed, news.tells_of_death, gravity=news.gravity)
+        return cls(
+            label, probabilities, threshold, news.is_mixed, news.tells_of_death, False, news.gravity, news.is_delicate
+        )
 
     @property
     def is_grave(self) -> bool:
@@ -89,9 +92,10 @@ def choose_empathy(
     # Gladness at bad news wounds more than sympathy for good news does.
     if polarity == "positive" and doubt > bearable / 2:
         return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in some doubt")
-    if polarity == "positive" and (opportunity.shadowed or opportunity.hints_at_death or tells_of_death(text)):
-        # The guard knows only of a death that is named, so it could pass a sentence that celebrates another.
-        reflect = tells_of_death(text) or not opportunity.hints_at_death
+    may_be_grave = opportunity.hints_at_death or opportunity.is_delicate
+    if polarity == "positive" and (opportunity.shadowed or may_be_grave or tells_of_death(text)):
+        # The guard knows only of a death that is named, so it could pass a sentence that celebrates other grave news.
+        reflect = tells_of_death(text) or not may_be_grave
         solemn = phrases.fresh(lead_ins.mixed if opportunity.gravity != "light" else ())
         caveat = "the answer also tells of a loss or a hardship"
         return Empathy(solemn or phrases.any(lead_ins.neutral), polarity, reflect, caveat)

@@ -10,9 +10,9 @@ from dialogue.understanding.meaning import Meaning, News
 MIN_WORDS, MIN_NEW_WORDS = 3, 2  # With less, there is nothing to ask about.
 
 
-def bears_a_written_probe(meaning: Meaning, news: News, is_bad_news: bool) -> bool:
+def bears_a_written_probe(meaning: Meaning, news: News, is_felt: bool) -> bool:
     """After a refusal, or news that may be grave, a particular question may press for what they cannot bear to tell."""
-    may_be_grave = news.gravity == "grave" or news.tells_of_death or (news.is_delicate and is_bad_news)
+    may_be_grave = news.gravity == "grave" or news.tells_of_death or (news.is_delicate and is_felt)
     return not may_be_grave and meaning.request not in ("pass", "stop", "withdraw")
 
 

@@ -139,7 +139,7 @@ def test_the_detector_meets_its_target_on_interview_answers(harken):
 @pytest.mark.data
 def test_the_detector_keeps_its_figure_on_real_speech(harken, data):
     (result,) = harken.evaluate_detector([data / "cases/spoken.jsonl"])
-    assert result["micro_f1"] >= 0.82  # A floor against regressions. docs/results.md has the figure and the aim.
+    assert result["micro_f1"] >= 0.85  # A floor against regressions. docs/results.md has the figure and the aim.
 
 
 @pytest.mark.data

@@ -160,3 +160,10 @@ def test_intents_are_whole_utterances(text, intent):
 def test_an_answer_that_borrows_words_is_no_echo():
     assert is_echo("have you been sleeping", "How have you been sleeping?")
     assert not is_echo("I have been sleeping badly", "How have you been sleeping?")
+
+
+def test_good_news_that_may_be_grave_gets_no_gladness_and_no_sentence(protocol):
+    doubtful = Opportunity.of("positive", seen("positive").probabilities, 0.5, News(is_delicate=True))
+    empathy = choose_empathy(doubtful, LONG, protocol.lead_ins, PhraseBook(0), EmpathyOptions(2, 0.85))
+    assert empathy.lead_in in protocol.lead_ins.mixed
+    assert not empathy.reflect

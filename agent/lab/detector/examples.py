@@ -17,6 +17,7 @@ from dialogue.text.words import spoken_words
 SPOKEN_NONE_TURNS, HAPPY_MOMENTS = 900, 1200
 SHORT_ANSWERS, SHORT_WORDS = 400, 5
 RESPONSE_WORDS = 60
+STRONG = 3  # On ISEAR's scale of 1 to 4.
 WRITTEN_RESPONSES, JOINED_REQUESTS, UNRELATED_PAIRS = 250, 500, 600
 REPEATS = 2  # Of the real words.
 TURN_REPEATS = 3  # Requests, options and understatement are short, and far from what the encoder knew.
@@ -46,7 +47,7 @@ def gather(data: Path | None, seed: int) -> tuple[list[Example], list[Example]]:
     once += [*_written_responses(real, rng), *_answers_with_requests(real, rng), *_happy_moments(data, rng)]
     repeated = [*map(_answer, real), *counsellors_turns(data, "train"), *counsellors_turns(data, "tune")]
     turns = [*_turns(), *_understated(), *_interview_turns()]
-    once += [*_topics_covered(rng), *_topics_not_covered(real, rng)]
+    once += [*_topics_covered(rng), *_topics_not_covered(real, rng), *_recollections(data, real)]
     weighted = once + REPEATS * repeated + TURN_REPEATS * turns
     return (
         [item for item in weighted if not item.is_held_out and spoken_words(item.text)],
@@ -143,6 +144,15 @@ def _happy_moments(data: Path | None, rng: random.Random) -> list[Example]:
     moments = [item.text for item in read_accounts(data, "happydb") if item.part == "train"]
     chosen = rng.sample(moments, min(len(moments), HAPPY_MOMENTS))
     return [Example(None, text, {"request": "none"}, "positive", is_real=True) for text in chosen]
+
+
+def _recollections(data: Path | None, real: list[LabelledAnswer]) -> Iterator[Example]:
+    """By the feeling that their writers named, where we have no label. Bad news often has only pleasant words."""
+    labelled = {answer.text for answer in real}
+    for row in read_rows(find_data(data, "people/isear.jsonl")):
+        text, label = row["text"], "positive" if row["emotion"] == "joy" else "negative"
+        if row["intensity"] >= STRONG and text not in labelled and Account("isear", text, text).part == "train":
+            yield Example(None, text, {"request": "none"}, label, is_real=True)
 
 
 def _short_answers(data: Path | None, rng: random.Random) -> list[Example]:

@@ -12,11 +12,10 @@ from tqdm import tqdm
 from agent.lab.data.examples import CASES
 from agent.lab.data.folder import find_data
 from agent.lab.data.people import Account, Part, read_accounts, read_rows
-from agent.lab.detector.examples import counsellors_turns
+from agent.lab.detector.examples import STRONG, counsellors_turns
 from agent.models.loader import Models
 from perception.opportunity.detector import Trace
 
-STRONG = 3  # On ISEAR's scale of 1 to 4.
 ANSWER_SOURCES = ("coraal", "annomi", "isear", "happydb", "dreaddit")
 MOST_OF_A_SOURCE = 250
 
