@@ -61,6 +61,7 @@ class Items:
         if index != self.at:
             if index > self.at:
                 self._done.add(self.at)
+            self._done.discard(index)  # If they go further back from here, it is still to be put right.
             self.at, self._tries = index, 0
         self.is_answered = False
 

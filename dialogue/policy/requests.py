@@ -12,6 +12,7 @@ from dialogue.policy.turn import Asking, Turn
 from dialogue.understanding.meaning import Request
 
 MAX_DURING_CHECK = 2  # Then a request counts as no clear no.
+PRIVACY_QUESTIONS = 3  # Asked again within so many questions, the same notice would be no answer.
 
 
 class Requests:
@@ -20,12 +21,14 @@ class Requests:
         self.is_slowed = self.is_waiting = False
         self.rephrased: str | None = None
         self._made = Counter[str]()  # Of the standing question.
+        self._since_privacy = PRIVACY_QUESTIONS
 
     def asked(self, prompt: Prompt) -> None:
         self.is_waiting = False
         if prompt.is_new_question:
             self.rephrased = None
             self._made.clear()
+            self._since_privacy += 1
 
     def come_back(self, turn: Turn, is_scored: bool) -> Move | None:
         """Their first words after a wait. "Sorry about that" is no answer, so the question is put again."""
@@ -122,8 +125,9 @@ class Requests:
         """It promises nothing that the consent form does not."""
         words, consent = self._words, self._protocol.consent
         told = words.privacy or (consent and (consent.transcript, consent.operator))
-        if not told or self._made["privacy"] > 1:
-            return words.privacy_again, words.privacy_choice
+        if not told or self._since_privacy < PRIVACY_QUESTIONS:
+            return words.privacy_again, words.privacy_alerts if self._safety.is_active else words.privacy_choice
+        self._since_privacy = 0
         recording = [words.privacy_recording] if consent and consent.recording and not words.privacy else []
         return *told, *recording, words.privacy_alerts
 

@@ -120,6 +120,14 @@ def test_another_item_is_asked_again_and_the_questionnaire_goes_on_where_it_was(
     assert list(scores(talk).values()) == [3 * (at == index) for at in range(4)]
 
 
+def test_an_item_that_was_reopened_on_the_way_back_is_asked_again(talk, items):
+    for _ in range(4):
+        talk.say(LABELS[0])
+    assert [talk.press("back")[-1] for _ in range(2)] == [items[3], items[2]]
+    assert [talk.say(label)[-1] for label in LABELS[1:3]] == [items[3], items[4]]
+    assert list(scores(talk).values()) == [0, 0, 1, 2]
+
+
 def test_the_last_item_can_be_changed_once_the_next_topic_has_begun(talk, script, items):
     for _ in range(8):
         talk.say(LABELS[0])

@@ -50,6 +50,10 @@ def test_privacy_is_answered_from_the_consent_text_and_not_recited_twice(talk, s
     said = talk.say("Who sees this?", "privacy")
     assert (said[:2], said[-1]) == ([script.consent.transcript, script.consent.operator], FIRST)
     assert talk.say("But who?", "privacy")[0] == script.requests.privacy_again
+    talk.press("skip")
+    assert talk.say("You still haven't said who", "privacy")[0] == script.requests.privacy_again
+    talk.say(CLEAR)
+    assert script.requests.privacy_alerts in talk.say("Will you tell anyone?", "privacy")
 
 
 @pytest.mark.parametrize("condition", ["none", "focused"])
