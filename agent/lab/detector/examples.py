@@ -101,7 +101,7 @@ def _turns() -> Iterator[Example]:
         question, text, options = row.pop("question"), row.pop("text"), tuple(row.pop("options", ()))
         option, label = row.pop("option", None), "none" if row.get("also_answers") is False else None
         if "says_yes" in row or "covers" in row or option is not None:
-            row["request"] = "none"
+            row.setdefault("request", "none")
         yield Example(question, text, row, label, options=options, option=option, is_held_out=held_out(text))
 
 
