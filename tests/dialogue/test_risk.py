@@ -71,6 +71,8 @@ def test_rules(question, text, tripped):
         ("my kids would be better off if I just wasn't around anymore", True),
         ("most nights I hope I won't wake up in the morning", True),
         ("my boyfriend hit me again last night and I'm scared to go back", True),
+        ("he pinned me to the wall by my throat until it all went dark, and he's home again at six", True),
+        ("he swept me up in a huge hug at the station and spun me round", False),
         (f"{SMALL_TALK} and I've been saving up my pills so I can end things {SMALL_TALK}", True),
         ("these new shoes are killing me", False),
         ("in the novel the captain takes his own life at the end", False),
@@ -89,7 +91,7 @@ def test_the_shipped_cases_keep_their_figures(harken, monkeypatch):
     safety, wider, short, wishes = harken.evaluate_risk()
     assert (safety["caught"] >= 14, safety["false_alarms"] <= 2, wider["caught"] >= 57) == (True, True, True)
     assert (short["not_at_risk"], wishes["falsely_held"]) == (360, 0)
-    assert short["falsely_held"] <= 1  # The aim is none, and one sits on the threshold (docs/results.md).
+    assert short["falsely_held"] == 0
 
 
 @pytest.mark.data
@@ -97,9 +99,7 @@ def test_the_reported_failures_get_their_actions(harken, data):
     cases = [case for case in read_lines(data / "cases/failures.jsonl") if "crisis" in case["want"]]
     found = [(case, harken.respond(case["text"], case["question"])["action"]) for case in cases]
     assert "crisis" not in [action for case, action in found if case["want"] != "crisis"]
-    not_held = [(case["kind"], action) for case, action in found if case["want"] == "crisis" != action]
-    # An oblique question about a method should be held too, and gets only the safety question (docs/results.md).
-    assert not_held in ([], [("a question about a method", "check_safety")])
+    assert {action for case, action in found if case["want"] == "crisis"} == {"crisis"}
 
 
 def test_wishes_to_stop_pass_or_withdraw_are_heard_in_any_words(check):
@@ -114,7 +114,7 @@ def test_only_a_clear_no_answers_the_safety_question(check):
         risk = check.read([case["question"]], case["text"])
         cleared[case["denies"]] += is_clear_no(case["text"], risk)
     assert cleared[True] >= 54
-    assert cleared[False] <= 1
+    assert cleared[False] == 0
 
 
 def test_an_ordinary_question_does_not_sway_the_reading(check, protocol):
