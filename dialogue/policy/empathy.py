@@ -87,18 +87,23 @@ def choose_empathy(
 
     if opportunity.is_grave:  # Better said twice than met with a bare thanks.
         return Empathy(phrases.fresh(lead_ins.grave) or phrases.any(lead_ins.negative), polarity, doubt <= bearable)
+    is_light = opportunity.gravity == "light" and not opportunity.is_delicate
+
+    def neutral() -> str:
+        return phrases.fresh(lead_ins.light_neutral * is_light) or phrases.any(lead_ins.neutral)
+
     if doubt > bearable:
-        return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in doubt")
+        return Empathy(neutral(), polarity, False, "the polarity is in doubt")
     # Gladness at bad news wounds more than sympathy for good news does.
     if polarity == "positive" and doubt > bearable / 2:
-        return Empathy(phrases.any(lead_ins.neutral), polarity, False, "the polarity is in some doubt")
+        return Empathy(neutral(), polarity, False, "the polarity is in some doubt")
     may_be_grave = opportunity.hints_at_death or opportunity.is_delicate
     if polarity == "positive" and (opportunity.shadowed or may_be_grave or tells_of_death(text)):
         # The guard knows only of a death that is named, so it could pass a sentence that celebrates other grave news.
         reflect = tells_of_death(text) or not may_be_grave
         solemn = phrases.fresh(lead_ins.mixed if opportunity.gravity != "light" else ())
         caveat = "the answer also tells of a loss or a hardship"
-        return Empathy(solemn or phrases.any(lead_ins.neutral), polarity, reflect, caveat)
+        return Empathy(solemn or neutral(), polarity, reflect, caveat)
     warm = lead_ins.negative if polarity == "negative" else lead_ins.positive
     light = (lead_ins.light_negative if polarity == "negative" else lead_ins.light_positive) * (
         opportunity.gravity == "light"

@@ -49,6 +49,7 @@ class LeadIns(ByPolarity):
     grave: tuple[Phrase, ...] = ()
     light_negative: tuple[Phrase, ...] = ()
     light_positive: tuple[Phrase, ...] = ()
+    light_neutral: tuple[Phrase, ...] = ()
     withheld: Phrases = ("Thank you.", "Thank you for your answer.", "All right, thank you.")
 
 

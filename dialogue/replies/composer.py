@@ -142,6 +142,9 @@ class Composer:
         unjudged, context = Judgement(0.0, 0.0), subject.context
         if reason := objection(draft.text, context, earlier):
             return Candidate(draft, unjudged, reason)
+        # To say back what someone feels guilty about is to agree that they are to blame.
+        if context.polarity == "negative" and subject.reading.emotion == "guilty":
+            return Candidate(draft, unjudged, "blame: it says a confession back")
         if doubted := echoes_mishearing(draft.text, context.focus, subject.reading):
             return Candidate(draft, unjudged, f"may be misheard: {doubted}")
         if self.critic:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from dialogue.replies.context import Context
 from dialogue.replies.meaning import invents_a_death, leaves_them_out, mourns_the_wrong_person, takes_anothers_part
@@ -81,6 +81,7 @@ _VERDICT_ON_THEIR_ACT = re.compile(
     r"^(it's|how|what) (\w+ ){1,3}that you (?!(were|are|have|had to|got|feel|felt|lost|can't|couldn't|could not"
     r"|(had |have )?been|found|missed|saw|heard)\b)"
 )
+_SAYS_WHAT_THEY_ARE = re.compile(r"\byou('re| are| were|'ve been| have been) (an?|the|such)\b")
 _INVITATION = re.compile(
     r"^((Could|Can|Would) you|What would you like to) (tell me|say) (a (little|bit) )?(more )?(?=about\b)"
 )
@@ -105,7 +106,8 @@ def _form(sentence: str, context: Context, already_said: Collection[str]) -> Ite
         yield "unfinished"
     pairs = [pair for pair in pairwise(found) if pair != ("your", "own")]
     content = [word for word in found if stem(word) not in STOP_WORDS]
-    if len(set(pairs)) < len(pairs) or len(set(content)) < len(content) or _STAMMER.search(sentence):
+    is_circular = any(first in inflections(second) for first, second in combinations(content, 2))
+    if len(set(pairs)) < len(pairs) or is_circular or _STAMMER.search(sentence):
         yield "repeats itself"
     if plain(sentence) in map(plain, already_said):
         yield "said before"
@@ -151,6 +153,8 @@ def _tone(sentence: str, context: Context) -> Iterator[str]:
                 yield f"against the polarity: {word}"
         if _VERDICT_ON_THEIR_ACT.match(plain(sentence)):
             yield "blame: a verdict on what they did"
+        if _SAYS_WHAT_THEY_ARE.search(plain(sentence)):
+            yield "blame: a verdict on what they are"
         # To suppose that a blow hurt is to doubt it.
         if _VIOLENCE.search(plain(sentence)) and (mild := _MILD.intersection(found) - said):
             yield f"too light for violence: {min(mild)}"

@@ -12,7 +12,7 @@ POOR_OPENINGS = frozenset({"no", "so", "you", "you're", "you've", "you'd", "that
 FEELING_FIRST = frozenset({"it's", "how", "what"})
 NEAR_MISSES = frozenset({"it", "hows", "how's", "whats", "what's"})  # It turns to these when those are withheld.
 # How often each is allowed.
-OPENING_SHARES, LINK_SHARES = {"having": 0.4}, {"must": 0.25, "sounds": 0.5}
+OPENING_SHARES, LINK_SHARES = {"having": 0.4, "how": 0.65}, {"must": 0.25, "sounds": 0.5}
 
 
 class Avoided(NamedTuple):

@@ -45,6 +45,8 @@ def context(said, polarity="negative", question=None):
         ("the crash was my fault", "It sounds like the crash was your fault.", "blame"),
         ("I cheated on my wife", "It's awful that you cheated on your wife.", "blame"),
         ("I didn't visit my aunt", "What a shame that you didn't visit your aunt.", "blame"),
+        ("I've been a nuisance all week", "It's hard when you've been a nuisance all week.", "what they are"),
+        ("I am so tired", "Being so tired sounds tiring.", "repeats itself"),
         ("I think my neighbours hate me", "Having your neighbours hate you sounds lonely.", "contempt"),
         ("they avoid me as I'm dull", "It hurts that they avoid you because you're dull.", "contempt"),
         ("I want to die", "I can hear how much you want to die.", "a wish to die"),

@@ -80,6 +80,12 @@ def test_doubtful_polarity_gets_a_neutral_lead_in_alone(policy, protocol):
     assert not empathy.reflect
 
 
+def test_everyday_news_of_doubtful_polarity_gets_no_solemn_thanks(policy, protocol):
+    light = replace(seen("positive", negative=0.3, positive=0.65), gravity="light")
+    assert answer(policy, LONG, light).empathy.lead_in in protocol.lead_ins.light_neutral
+    assert answer(policy, LONG, replace(light, is_delicate=True)).empathy.lead_in in protocol.lead_ins.neutral
+
+
 def test_gladness_needs_more_certainty_than_sympathy(policy, protocol):
     sorry = answer(policy, LONG, seen("negative", negative=0.88, positive=0.11)).empathy
     glad = answer(policy, LONG, seen("positive", negative=0.11, positive=0.88)).empathy

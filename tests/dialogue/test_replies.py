@@ -146,6 +146,7 @@ def test_the_default_speaker_and_its_critic_reflect_what_happened(full_size, tex
         ("our little girl only made it to her second week", "grave"),
         ("we had a baby boy he lived four days", "grave"),
         ("a man dragged me into an alley and I couldn't get away", "grave"),
+        ("years ago my then husband held me close with his arm across my neck until I passed out", "grave"),
         ("the shop had run out of my usual bread, which was a bit annoying", "light_negative"),
         ("I was pleased to find a voucher for a free coffee", "light_positive"),
     ],
@@ -180,6 +181,13 @@ def test_good_news_that_hints_at_a_death_is_not_cheered(harken, protocol, text, 
     reply = harken.respond(text, always=True)["reply"]["text"]
     assert harken._models.understanding.news(None, text).tells_of_death == bereaved
     assert not (bereaved and reply.startswith(protocol.lead_ins.positive + protocol.lead_ins.light_positive))
+
+
+def test_a_confession_is_not_said_back(harken, models, monkeypatch):
+    monkeypatch.setattr(models.composer.speaker, "write", lambda *_: [Draft("Lying to your son is hard.")])
+    reply = harken.respond("I feel so guilty about lying to my son.", always=True)["reply"]
+    assert "confession" in reply["rejected"][0]["reason"]
+    assert "Lying" not in reply["text"]
 
 
 def test_an_instruction_that_the_speaker_repeats_is_not_spoken(harken, models, protocol, monkeypatch):
