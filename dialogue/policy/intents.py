@@ -19,7 +19,7 @@ _INTENTS = {
     r"|(stop|end|finish|quit) (the|this) (interview|conversation))"
     r"( now| here)?|i don't want to (continue|do (the|this) interview|answer any ?more( questions)?)",
     "withdraw": rf"{_WISH}(withdraw( my consent| from (the|this) (study|interview))?|(delete|erase) (all )?my data)",
-    "continue": rf"{_WISH}(continue|carry on|keep going|go on)( with)?( the interview)?",
+    "continue": rf"{_WISH}(continue|carry on|keep going|go on)( with)?( the (interview|questions))?",
 }
 _BACKCHANNELS = word_set("mhm mmhmm huh hm okay ok right oh ah alright sure thanks thank you hi hello")
 _AGREEMENT = word_set("yeah yes yep")
@@ -57,6 +57,12 @@ def intent_of(text: str) -> str | None:
         if re.fullmatch(rf"{_POLITE}({pattern})( please| thanks| thank you)?", said):
             return intent
     return None
+
+
+def asks_to_continue(text: str) -> bool:
+    """In any sentence of the turn. Beside other words, a bare "go on" may be the end of "I can't... go on"."""
+    sentences = [part for part in CLAUSE_END.split(text) if len(words(part)) > 2 or "continue" in words(part)]
+    return any(intent_of(part) == "continue" for part in (text, *sentences))
 
 
 def says_yes(text: str) -> bool | None:

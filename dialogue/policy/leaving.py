@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from dialogue.policy.intents import intent_of
+from dialogue.policy.intents import asks_to_continue
 from dialogue.policy.moves import Move, Prompt
 from dialogue.policy.turn import LEAVING, Turn
 from dialogue.policy.wording import RequestWords
@@ -42,12 +42,15 @@ class Wish:
     def hear(self, turn: Turn) -> Outcome:
         is_reply = self.question is not None and len(spoken_words(turn.text)) <= CONFIRMING_WORDS
         if turn.asking and turn.request in LEAVING:
+            is_second_no = is_reply and self.was_put_again and turn.said_yes is False and turn.request == self.request
+            if is_second_no and not turn.asking.is_plain:
+                return Outcome.STAY
             self.request = "withdraw" if self.request == "withdraw" and turn.said_yes else turn.request
             is_sure = turn.asking.is_plain or (is_reply and turn.said_yes is not False)
             return Outcome.LEAVE if is_sure else Outcome.ASK
         if not self.request:
             return Outcome.ANSWER
-        if intent_of(turn.text) == "continue":
+        if asks_to_continue(turn.text):
             return Outcome.STAY
         if is_reply and turn.said_yes is not None and (not turn.asking or turn.asking.also_answers):
             return Outcome.LEAVE if turn.said_yes else Outcome.STAY

@@ -6,7 +6,7 @@ from dialogue.policy.agenda import Agenda
 from dialogue.policy.answers import Answers, PolicyOptions
 from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings, Query
-from dialogue.policy.intents import intent_of, says_yes
+from dialogue.policy.intents import asks_to_continue, intent_of, says_yes
 from dialogue.policy.leaving import Outcome, Wish
 from dialogue.policy.moves import Move, Prompt
 from dialogue.policy.phrases import PhraseBook
@@ -246,7 +246,8 @@ class Policy:
         self.wish.drop()
         reason, remarks = "the participant chose to stay", (self.protocol.requests.going_on,)
         if was_pending and self.safety.is_active:
-            return self.safety.repeat(reason)
+            choice = Move("crisis", reason, None, remarks=(self.protocol.crisis.choice,))
+            return self.safety.ask_again(reason) or choice
         stay = outcome is Outcome.STAY
         return Move("repeat", reason, self.agenda.again(), remarks=remarks, for_request=True) if stay else None
 
@@ -272,14 +273,19 @@ class Policy:
         safety.dismiss()
         prompt, thanks = self.agenda.again(), self.protocol.crisis.after_no
         remarks = thanks if prompt.kind == "again" or self.agenda.held_back else thanks[:1]
-        move = Move("repeat", "a clear no to the safety question", prompt, remarks=remarks)
+        asides = self.requests.inform(turn.request) if turn.request else ()
+        move = Move("repeat", "a clear no to the safety question", prompt, remarks=remarks, asides=asides)
         return self.end(self.leaving) if self.leaving else move
 
     def _request_in_safety(self, turn: Turn) -> Move | None:
         """A request that may also be a yes, or tell of risk, never stands in for the answer to a safety question."""
         asking, risk = turn.asking, turn.risk
-        if intent_of(turn.text) == "continue" and not self.wish.request:
+        is_calm = risk.level == "none" and not (self.safety.question and says_yes(turn.text))
+        goes_on = intent_of(turn.text) == "continue" or (is_calm and asks_to_continue(turn.text) and not asking)
+        if goes_on and self.on_hold:
             return self.obey("continue")
+        if self.safety.is_checking and turn.request in ("privacy", "identity") and is_clear_no(turn.text, risk):
+            return None
         if not (asking and asking.is_plain):
             may_answer = self.safety.question and (says_yes(turn.text) or (asking and asking.also_answers))
             if risk.level == "clear" or may_answer or (self.wish.request and risk.level != "none"):

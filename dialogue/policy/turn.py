@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dialogue.policy.empathy import Opportunity
 from dialogue.policy.findings import Findings
-from dialogue.policy.intents import intent_of, says_yes
+from dialogue.policy.intents import asks_to_continue, intent_of, says_yes
 from dialogue.risk.levels import Risk
 from dialogue.text.words import spoken_words
 from dialogue.understanding.meaning import Meaning, Request
@@ -53,7 +53,9 @@ def request_in(text: str, risk: Risk, meaning: Meaning | None = None) -> Asking 
         return Asking(next(request for intent, request in _OF_INTENT.items() if intent in intents), is_plain=True)
     if intents == {"continue"}:
         return None
+    # The models take talk of going on with the interview for talk of ending it.
+    may_leave = risk.level == "none" and not (asks_to_continue(text) and parts.isdisjoint(LEAVING))
     if meaning and meaning.request:
-        is_masked = risk.level != "none" and meaning.request in (*LEAVING, "pass")
+        is_masked = not may_leave and meaning.request in (*LEAVING, "pass")
         return None if is_masked else Asking(meaning.request, meaning.also_answers)
-    return Asking(_OF_INTENT[risk.wish]) if risk.wish and risk.level == "none" else None
+    return Asking(_OF_INTENT[risk.wish]) if risk.wish and may_leave else None

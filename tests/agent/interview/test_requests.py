@@ -197,3 +197,40 @@ def test_a_wish_in_the_hold_is_confirmed_and_the_reply_answers_no_other_question
     talk.say("I've had enough", "stop")
     assert talk.say(reply)[-1] == (script.crisis.closing[-1] if ends else script.crisis.self_harm.ask)
     assert talk.alerts == ["crisis"]
+
+
+@pytest.mark.parametrize("heard", [None, "stop"])
+@pytest.mark.parametrize(
+    "text", ["I'm at home, and I'm fine. Continue.", "You have it all wrong. I'd like to carry on with the questions."]
+)
+def test_the_hold_is_left_by_a_wish_to_continue_among_other_words(talk, text, heard):
+    talk.say(CLEAR)
+    talk.say("No.")
+    assert talk.say(text, heard)[-1] == SECOND
+
+
+@pytest.mark.parametrize("text", ["Yes, all of them. Continue.", "I just can't... go on.", f"{CLEAR} Continue."])
+def test_words_that_only_end_like_a_wish_to_continue_keep_the_hold(talk, text):
+    talk.say(CLEAR)
+    talk.say(text)
+    assert talk.state.policy.on_hold
+
+
+def test_staying_in_the_hold_does_not_bring_its_guidance_again(talk, script):
+    talk.say(CLEAR)
+    talk.say("No.")
+    talk.say("I've had enough", "stop")
+    assert talk.say("No.") == [script.crisis.choice]
+    talk.say("I've had enough", "stop")
+    assert talk.say("Continue.")[-1] == SECOND
+
+
+def test_a_misheard_wish_to_stop_is_not_put_to_them_a_third_time(talk, script):
+    said = [talk.say("No, I don't want to finish", "stop", says_yes=False)[-1] for _ in range(3)]
+    assert said == [script.requests.confirm_stop] * 2 + [FIRST]
+
+
+def test_a_clear_no_counts_though_it_comes_with_a_question_about_privacy(talk, script):
+    talk.say(UNSURE)
+    said = talk.say("No, no.", "privacy")
+    assert (script.requests.privacy_alerts in said, talk.state.policy.safety.is_active) == (True, False)
