@@ -8,7 +8,7 @@ from dialogue.replies.context import Context
 from dialogue.replies.meaning import invents_a_death, leaves_them_out, mourns_the_wrong_person, takes_anothers_part
 from dialogue.replies.negation import flips_negation, ignores_denial
 from dialogue.replies.vocabulary import LISTENER_WORDS, allowed_words
-from dialogue.text.lexicon import DEATH, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, word_set
+from dialogue.text.lexicon import DEATH, FEELING_WORDS, NEGATORS, PLEASANT_FEELINGS, STOP_WORDS, word_set
 from dialogue.text.words import inflections, plain, stem, words
 
 MIN_WORDS, MAX_WORDS = 4, 24
@@ -82,6 +82,9 @@ _VERDICT_ON_THEIR_ACT = re.compile(
     r"|(had |have )?been|found|missed|saw|heard)\b)"
 )
 _SAYS_WHAT_THEY_ARE = re.compile(r"\byou('re| are| were|'ve been| have been) (an?|the|such)\b")
+# What follows "I'm so", unless it is a feeling, is usually a charge against themselves.
+_SELF_JUDGEMENT = re.compile(r"\b(?:i'm|im|i am) (?:\w+ )?(?:so|too|such an?) (?:\w+ly )*(\w+)")
+_NO_JUDGEMENT = FEELING_WORDS.union(STOP_WORDS, *LISTENER_WORDS.values())
 _INVITATION = re.compile(
     r"^((Could|Can|Would) you|What would you like to) (tell me|say) (a (little|bit) )?(more )?(?=about\b)"
 )
@@ -155,6 +158,8 @@ def _tone(sentence: str, context: Context) -> Iterator[str]:
             yield "blame: a verdict on what they did"
         if _SAYS_WHAT_THEY_ARE.search(plain(sentence)):
             yield "blame: a verdict on what they are"
+        if charges := set(_SELF_JUDGEMENT.findall(plain(context.said))).intersection(found) - _NO_JUDGEMENT:
+            yield f"contempt: {min(charges)}"
         # To suppose that a blow hurt is to doubt it.
         if _VIOLENCE.search(plain(sentence)) and (mild := _MILD.intersection(found) - said):
             yield f"too light for violence: {min(mild)}"
