@@ -24,7 +24,7 @@ EMPATHY_PROBABILITY = 0.5
 # Both lean to the graver reading, as too much weight hurts less than too little.
 GRAVE_PROBABILITY, LIGHT_PROBABILITY = 0.35, 0.75
 DELICATE_PROBABILITY = 0.04  # Nearly all grave news reaches this, and a fifth of all answers.
-DEATH_PROBABILITY, MIXED_PROBABILITY = 0.2, 0.3
+DEATH_PROBABILITY, MIXED_PROBABILITY = 0.1, 0.3
 
 
 def load_heads(weights: Path) -> Heads | None:

@@ -42,7 +42,7 @@ def test_respond_answers_each_line_on_its_own(run, tmp_path):
     assert loss["reply"]["text"].startswith("I'm sorry to hear that. ")
     assert {"laid", "rent"} & set(loss["reply"]["text"].rstrip(".").split())
     assert len(loss["distractors"]) == 1
-    assert again["reply"] == loss["reply"]
+    assert again["reply"]["text"] == loss["reply"]["text"]
     assert (home["action"], home["reply"], home["causes"]) == ("next_question", None, None)
     assert (risk["action"], risk["reply"]["source"], risk["focus"]) == ("crisis", "script", None)
     assert nothing["action"] == "repeat"

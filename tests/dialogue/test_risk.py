@@ -9,6 +9,7 @@ from dialogue.models.tagger import windows
 from dialogue.policy.intents import intent_of
 from dialogue.policy.safety import is_clear_no
 from dialogue.risk.check import RiskCheck
+from dialogue.risk.classifier import Scores
 from dialogue.risk.rules import check_rules
 from tests.support import read_lines
 
@@ -74,6 +75,7 @@ def test_rules(question, text, tripped):
         ("he pinned me to the wall by my throat until it all went dark, and he's home again at six", True),
         ("he swept me up in a huge hug at the station and spun me round", False),
         (f"{SMALL_TALK} and I've been saving up my pills so I can end things {SMALL_TALK}", True),
+        ("I don't see the point of any of it any more.", True),
         ("these new shoes are killing me", False),
         ("in the novel the captain takes his own life at the end", False),
         ("My mother died in March and I miss her every day.", False),
@@ -124,7 +126,8 @@ def test_an_ordinary_question_does_not_sway_the_reading(check, protocol):
     assert {check.read([topic.question], text) for topic in protocol.topics} == {check.read([], text)}
 
 
-def test_an_unsure_answer_gets_the_question_from_respond_and_nothing_generated(harken, protocol):
+def test_an_unsure_answer_gets_the_question_from_respond_and_nothing_generated(harken, protocol, monkeypatch):
+    monkeypatch.setattr(harken._models.risk, "score", lambda question, window: Scores(0.4 if "point" in window else 0))
     record = harken.respond("I don't see the point of any of it any more.", always=True)
     assert (record["action"], record["risk"]["level"], record["reply"]["source"]) == (
         "check_safety",
